@@ -1,0 +1,83 @@
+#include "base/diagnostics.h"
+
+#include <string.h>
+
+/* Of a longer line, this many bytes are shown on each side of the span's start. */
+enum {
+    CONTEXT_BYTES = 120
+};
+
+void sw_diagnose(sw_diagnostics *found, sw_severity severity, sw_span span, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = sw_arena_vprintf(found->arena, format, arguments);
+    va_end(arguments);
+    SW_PUSH(found->arena, &found->list, (sw_diagnostic){severity, span, message, NULL});
+    found->errors += severity == SW_ERROR;
+}
+
+void sw_diagnostics_hint(sw_diagnostics *found, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    found->list.items[found->list.count - 1].hint =
+        sw_arena_vprintf(found->arena, format, arguments);
+    va_end(arguments);
+}
+
+static bool starts_character(char byte)
+{
+    return ((unsigned char)byte & 0xc0) != 0x80;
+}
+
+static size_t count_characters(const char *from, const char *to)
+{
+    size_t count = 0;
+    for (; from < to; from++)
+        count += starts_character(*from);
+    return count;
+}
+
+static void render_excerpt(const char *line, const char *at, size_t size, sw_buf *out)
+{
+    const char *start = at - SW_MIN((size_t)(at - line), CONTEXT_BYTES);
+    const char *end = at + SW_MIN(strcspn(at, "\r\n"), CONTEXT_BYTES);
+    while (!starts_character(*start))
+        start++;
+    while (!starts_character(*end))
+        end++;
+
+    sw_buf_add(out, "    ");
+    for (const char *c = start; c < end; c++)
+        sw_buf_add_byte(out, (char)((unsigned char)*c < ' ' ? ' ' : *c));
+    sw_buf_printf(out, "\n    %*s^", (int)count_characters(start, at), "");
+    for (size_t i = count_characters(at, at + SW_MIN(size, (size_t)(end - at))); i > 1; i--)
+        sw_buf_add_byte(out, '~');
+    sw_buf_add_byte(out, '\n');
+}
+
+void sw_diagnostic_render(const sw_diagnostic *diagnostic, sw_buf *out)
+{
+    static const char *const labels[] = {"note", "warning", "error"};
+    const sw_span span = diagnostic->span;
+    const char *line = NULL;
+    const char *at = NULL;
+    if (span.document) {
+        size_t number = 1;
+        line = span.document->text;
+        at = line + span.offset;
+        for (const char *c = line; c < at; c++)
+            if (*c == '\n' || (*c == '\r' && c[1] != '\n')) {
+                number++;
+                line = c + 1;
+            }
+        sw_buf_printf(out, "%s:%zu:%zu: ", span.document->name, number,
+                      count_characters(line, at) + 1);
+    }
+    sw_buf_printf(out, "%s: %s\n", labels[diagnostic->severity], diagnostic->message);
+    if (span.document && diagnostic->severity != SW_NOTE)
+        render_excerpt(line, at, span.size, out);
+    if (diagnostic->hint)
+        sw_buf_printf(out, "  hint: %s\n", diagnostic->hint);
+}

@@ -1,0 +1,37 @@
+#include "base/setting.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+sw_setting *sw_settings_find(const sw_settings *settings, const char *name)
+{
+    SW_EACH (setting, settings)
+        if (sw_text_equal(setting->name, name))
+            return setting;
+    return NULL;
+}
+
+bool sw_setting_is_secret(const char *name)
+{
+    sw_nearest misspelt = {.typed = name};
+    sw_nearest_offer(&misspelt, "PASSWORD");
+    return misspelt.best || strcasestr(name, "PASS") || strcasestr(name, "PWD") ||
+           strcasestr(name, "SECRET") || strcasestr(name, "_PROPERTIES");
+}
+
+int64_t sw_unit_ms(const char *unit)
+{
+    static const struct {
+        const char *plural;
+        int64_t ms;
+    } units[] = {{"MILLISECONDS", 1},   {"SECONDS", SW_SECOND_MS}, {"MINUTES", SW_MINUTE_MS},
+                 {"HOURS", SW_HOUR_MS}, {"DAYS", SW_DAY_MS},       {"WEEKS", 7LL * SW_DAY_MS}};
+    const size_t size = strlen(unit);
+    for (size_t i = 0; i < SW_COUNT(units); i++)
+        if (size + 1 >= strlen(units[i].plural) && strncasecmp(unit, units[i].plural, size) == 0)
+            return units[i].ms;
+    return 0;
+}

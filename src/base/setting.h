@@ -1,0 +1,41 @@
+/* `NAME = value` as the user wrote it. base/options.h gives settings their meaning. */
+#pragma once
+
+#include "base/diagnostics.h"
+
+typedef enum sw_value_kind {
+    SW_VALUE_STRING,    /* 'text', or ${parameter}. */
+    SW_VALUE_NUMBER,    /* 12, -1.5 */
+    SW_VALUE_WORD,      /* TRUE, MATNR, "a name", a.b, $x. The spelling is kept, without quotes. */
+    SW_VALUE_DURATION,  /* 5 MINUTES: the text is the number, one space, and the unit. */
+    SW_VALUE_TIMESTAMP, /* TIMESTAMP 'text' */
+    SW_VALUE_ENV,       /* env('NAME') */
+    SW_VALUE_FILE,      /* file('path') */
+    SW_VALUE_GROUP,     /* ( … ): the text is the SQL inside, with parameters as literals. */
+} sw_value_kind;
+
+typedef struct sw_value {
+    sw_value_kind kind;
+    const char *text;
+    sw_span span;
+    bool is_list;     /* A group that holds only strings, numbers and words, between commas. */
+    sw_strings items; /* Their texts. */
+} sw_value;
+
+typedef struct sw_setting {
+    const char *name; /* In upper case. */
+    sw_span span;     /* Of the name. */
+    sw_value value;
+} sw_setting;
+
+typedef SW_LIST(sw_setting) sw_settings;
+
+/* NULL if absent. */
+sw_setting *sw_settings_find(const sw_settings *settings, const char *name);
+
+/* Whether values of this option must never be shown. It goes by the name alone, generously, so
+ * that it also holds in a statement that is misspelt or cannot be parsed. */
+bool sw_setting_is_secret(const char *name);
+
+/* The length of a unit such as MINUTE or minutes; 0 if it is none. */
+int64_t sw_unit_ms(const char *unit);

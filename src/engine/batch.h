@@ -1,0 +1,17 @@
+/* Batches of rows are DuckDB data chunks. */
+#pragma once
+
+#include <duckdb.h>
+
+#include "engine/types.h"
+
+/* The rows that a batch can hold: DuckDB's vector size. */
+enum {
+    SW_BATCH_ROWS = 2048
+};
+
+/* Empty. The caller destroys it with duckdb_destroy_data_chunk. Needs no open database. */
+duckdb_data_chunk sw_batch_new(const sw_fields *columns);
+
+/* One value of a primitive column, spelt as DuckDB casts it to VARCHAR. NULL for NULL. */
+char *sw_batch_text(sw_arena *arena, duckdb_data_chunk batch, size_t column, size_t row);

@@ -1,0 +1,16 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+# <layer>/<topic>_test.c becomes the program <layer>_<topic>_test. Other C files in a
+# layer's folder are helpers, linked into each of its programs.
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
+foreach(source IN LISTS tests)
+  cmake_path(GET source PARENT_PATH layer)
+  cmake_path(GET source STEM topic)
+  file(GLOB helpers CONFIGURE_DEPENDS ${layer}/*.c)
+  list(FILTER helpers EXCLUDE REGEX "_test\\.c$")
+
+  add_executable(${layer}_${topic} ${source} ${helpers})
+  target_include_directories(${layer}_${topic} PRIVATE .)
+  target_link_libraries(${layer}_${topic} PRIVATE sw_${layer} PkgConfig::cmocka)
+  add_test(NAME ${layer}_${topic} COMMAND ${layer}_${topic} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
