@@ -24,6 +24,7 @@ if(SAPWOOD_SANITIZE)
   add_link_options(-fsanitize=${SAPWOOD_SANITIZE})
 endif()
 
+include(cmake/Conda.cmake)
 include(cmake/Dependencies.cmake)
 
 # A layer is a folder under src/, built as the static library sw_<name>.
