@@ -1,0 +1,77 @@
+# A thin front for CMake. Every target installs the tools that it needs under .env/.
+
+PREFIX_DIR := $(CURDIR)/.env/conda
+BIN := $(PREFIX_DIR)/bin
+JOBS ?= $(shell nproc)
+DEV_GOALS := test test-sanitize lint format bench
+C_FILES = $(sort $(shell find $(wildcard src include tests bench examples) -name '*.[ch]'))
+
+export PATH := $(BIN):$(PATH)
+export PYTHONNOUSERSITE := 1
+# An environment that the caller has activated must not reach into this one.
+unexport CFLAGS CPPFLAGS LDFLAGS CMAKE_PREFIX_PATH CONDA_PREFIX PKG_CONFIG_PATH PREFIX PYTHONHOME \
+	PYTHONPATH
+
+.PHONY: build demo $(DEV_GOALS) clean help FORCE
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+build: build/configured ## Build build/bin/sapwood
+	@$(BIN)/cmake --build build -j $(JOBS) --target sapwood
+
+demo: build ## Run the example pipeline against the SAP sandbox
+	@SAPWOOD=$(CURDIR)/build/bin/sapwood PYTHONPATH=python $(BIN)/python examples/demo.py
+
+# $(call run_tests,BUILD_DIR,PYTEST_OPTIONS)
+define run_tests
+$(BIN)/cmake --build $(1) -j $(JOBS)
+$(BIN)/ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error
+SAPWOOD=$(CURDIR)/$(1)/bin/sapwood $(BIN)/python -m pytest -n 2 $(2) $(ARGS)
+endef
+
+test: build/configured ## Run the C tests, then pytest with ARGS
+	$(call run_tests,build)
+
+# By default a finding exits with 1, which a test of a failing command would accept.
+test-sanitize: export ASAN_OPTIONS := exitcode=99
+test-sanitize: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
+test-sanitize: build/sanitize/configured ## Run the C tests and `pytest -m sanitize` under ASan and UBSan
+	$(call run_tests,build/sanitize,-m sanitize)
+
+lint: build/configured ## Check formatting, lint and types
+	@echo clang-format; $(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	@$(BIN)/cmake --build build --target build.ninja >/dev/null
+	@echo clang-tidy; echo $(filter %.c,$(C_FILES)) | \
+		xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p build
+
+format: .env/installed ## Format all C and Python
+	@echo clang-format; $(BIN)/clang-format -i $(C_FILES)
+	$(BIN)/ruff check --quiet --select I --fix
+	$(BIN)/ruff format
+
+bench: build ## Run the benchmark; ARGS=--help lists its options
+	@SAPWOOD=$(CURDIR)/build/bin/sapwood PYTHONPATH=python $(BIN)/python -m bench $(ARGS)
+
+clean: ## Remove build/, and keep the tools in .env/
+	rm -rf build
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
+
+.env/installed: FORCE
+	@scripts/setup-env.sh $(if $(filter $(DEV_GOALS),$(MAKECMDGOALS)),dev)
+
+# Without NDEBUG, so that assertions are checked too.
+build/sanitize/configured: CMAKE_OPTIONS := -DSAPWOOD_SANITIZE=address,undefined \
+	-DCMAKE_C_FLAGS_RELWITHDEBINFO='-O2 -g'
+
+# Packages keep their files' old dates, so Ninja cannot tell that objects predate a new environment.
+build/configured build/sanitize/configured: .env/installed Makefile
+	@rm -rf $@ $(@D)/CMakeCache.txt $(@D)/CMakeFiles $(@D)/tests
+	@$(BIN)/cmake -S . -B $(@D) -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=$(BIN)/gcc \
+		-DCMAKE_PREFIX_PATH=$(PREFIX_DIR) -DSAPWOOD_WERROR=ON $(CMAKE_OPTIONS) \
+		-DSAPWOOD_TESTS=$$(grep -q environment-dev.yml $< && echo ON || echo OFF)
+	@touch $@
