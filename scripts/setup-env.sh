@@ -11,6 +11,7 @@ root=$PWD/.env
 prefix=$root/conda
 previous=$root/previous
 stamp=$root/installed
+log=$root/install.log
 
 fail() {
     echo "setup-env: $*" >&2
@@ -35,8 +36,12 @@ create_with_rattler() {
 create() {
     for manager in micromamba mamba conda; do
         if command -v "$manager" >/dev/null; then
-            CONDA_NOTIFY_OUTDATED_CONDA=false "$manager" create --yes --quiet --prefix "$prefix" \
-                --override-channels --channel conda-forge "$@"
+            # Not --quiet, which also silences mamba's errors.
+            if ! CONDA_NOTIFY_OUTDATED_CONDA=false "$manager" create --yes --prefix "$prefix" \
+                --override-channels --channel conda-forge "$@" >"$log" 2>&1; then
+                tail -n 30 "$log" >&2
+                fail "$manager failed; all its output is in $log"
+            fi
             return
         fi
     done
@@ -72,7 +77,7 @@ fi
 
 # Starting afresh also drops what the files no longer list, and is quick from the package cache.
 # An environment works only at the path where it was made, so it is the old one that moves aside.
-echo "Installing ${files[*]} into .env/" >&2
+echo "Installing ${files[*]} into .env/, which can take a few minutes" >&2
 rm -rf "$previous"
 if [[ -e $prefix/.complete ]]; then
     mv "$prefix" "$previous"
