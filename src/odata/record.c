@@ -1,0 +1,288 @@
+#include "odata/record.h"
+
+#include <string.h>
+
+enum {
+    PREFIX_WORDS = 4,
+    PREFIX_BYTES = PREFIX_WORDS * 8,
+    /* Members that are no column are learnt within these bounds. Others are just slower. */
+    MAX_LEARNT = 2048,
+    MAX_LEARNT_NAME = 256,
+    MAX_UNKNOWN_NAMES = 16,
+};
+
+typedef struct member {
+    /* The first bytes of `spelling`, and which of them count. */
+    uint64_t prefix[PREFIX_WORDS];
+    uint64_t mask[PREFIX_WORDS];
+    sw_slice spelling;   /* "Name": */
+    struct member *next; /* The member that followed this one last time. */
+    sw_token *token;     /* Where its value goes. */
+    bool watched;        /* A plain value would make it an unknown name, not yet listed. */
+    sw_slice name;
+} member;
+
+struct sw_record_reader {
+    sw_arena *arena;
+    sw_token *tokens; /* The columns, then the members that mark a tombstone or a fault. */
+    size_t token_count;
+    sw_token ignored;
+    const member *context;
+    const member *id;
+    const member *error;
+
+    member start;    /* Stands before a record's first member. */
+    member stranger; /* Stands for every member that was not learnt. Never matches. */
+    member **table;  /* By name, with open addressing. */
+    size_t table_size;
+    size_t learnt;
+    sw_buf scratch;
+
+    /* The first `unknown_count` are listed; those after it wait for their record to end. */
+    member *unknown[MAX_UNKNOWN_NAMES];
+    const char *unknown_names[MAX_UNKNOWN_NAMES];
+    size_t unknown_count;
+    size_t noted_count;
+};
+
+static void match_nothing(member *m)
+{
+    m->prefix[0] = 1;
+    m->mask[0] = 0;
+}
+
+static member **find_slot(const sw_record_reader *reader, sw_slice name)
+{
+    uint32_t hash = 2166136261U; /* FNV-1a */
+    for (size_t i = 0; i < name.size; i++)
+        hash = (hash ^ (unsigned char)name.data[i]) * 16777619U;
+    for (size_t i = hash;; i++) {
+        member **slot = &reader->table[i & (reader->table_size - 1)];
+        if (!*slot ||
+            ((*slot)->name.size == name.size && !memcmp((*slot)->name.data, name.data, name.size)))
+            return slot;
+    }
+}
+
+static member *add_member(sw_record_reader *reader, sw_slice name, sw_token *token)
+{
+    member *m = SW_NEW(reader->arena, member);
+    m->name = (sw_slice){sw_arena_copy(reader->arena, name.data, name.size), name.size};
+    m->spelling = sw_slice_of(sw_arena_printf(reader->arena, "\"%s\":", m->name.data));
+    m->next = &reader->stranger;
+    m->token = token;
+    const size_t size = SW_MIN(m->spelling.size, (size_t)PREFIX_BYTES);
+    memcpy(m->prefix, m->spelling.data, size);
+    memset(m->mask, 0xFF, size);
+    if (strcspn(m->name.data, "\"\\") != name.size)
+        match_nothing(m); /* Unescaped, it would not be JSON. */
+    *find_slot(reader, name) = m;
+    return m;
+}
+
+/* Names of the protocol's own begin with two underscores, or are annotations. */
+static void watch(member *m)
+{
+    m->watched = strncmp(m->name.data, "__", 2) != 0 && !strchr(m->name.data, '@');
+}
+
+/* A column may have the same name. */
+static const member *add_marker(sw_record_reader *reader, const char *name)
+{
+    member *m = *find_slot(reader, sw_slice_of(name));
+    if (!m) {
+        m = add_member(reader, sw_slice_of(name), &reader->tokens[reader->token_count++]);
+        watch(m);
+    }
+    return m;
+}
+
+static void release_reader(void *reader)
+{
+    sw_buf_release(&((sw_record_reader *)reader)->scratch);
+}
+
+sw_record_reader *sw_record_reader_new(sw_arena *arena, const sw_decoder_column *columns,
+                                       size_t count)
+{
+    const size_t markers = 3;
+    sw_record_reader *reader = SW_NEW(arena, sw_record_reader);
+    sw_arena_defer(arena, release_reader, reader);
+    reader->arena = arena;
+    reader->token_count = count;
+    reader->tokens = SW_NEW_ARRAY(arena, sw_token, count + markers);
+    for (reader->table_size = 1; reader->table_size < (count + markers + MAX_LEARNT) * 3 / 2;)
+        reader->table_size *= 2;
+    reader->table = SW_NEW_ARRAY(arena, member *, reader->table_size);
+    reader->start.next = reader->stranger.next = &reader->stranger;
+    reader->stranger.token = &reader->ignored;
+    match_nothing(&reader->stranger);
+
+    member *previous = &reader->start;
+    for (size_t i = 0; i < count; i++) {
+        const sw_slice name = sw_slice_of(columns[i].property->name);
+        SW_ASSERT(!*find_slot(reader, name));
+        previous->next = add_member(reader, name, &reader->tokens[i]);
+        previous = previous->next;
+    }
+    reader->context = add_marker(reader, "@odata.context");
+    reader->id = add_marker(reader, "id");
+    reader->error = add_marker(reader, "error");
+    return reader;
+}
+
+static member *find_or_learn(sw_record_reader *reader, const sw_token *token)
+{
+    const sw_slice name = sw_token_text(token, &reader->scratch);
+    member *m = *find_slot(reader, name);
+    if (m)
+        return m;
+    if (reader->learnt == MAX_LEARNT || name.size > MAX_LEARNT_NAME ||
+        memchr(name.data, '\0', name.size) || !sw_slice_is_utf8(name))
+        return &reader->stranger;
+    reader->learnt++;
+    m = add_member(reader, name, &reader->ignored);
+    watch(m);
+    return m;
+}
+
+static inline bool is_next(const member *m, const char *at, const char *end)
+{
+    if (end - at <= PREFIX_BYTES)
+        return false;
+    uint64_t words[PREFIX_WORDS];
+    memcpy(words, at, sizeof words);
+    uint64_t difference = 0;
+    for (int i = 0; i < PREFIX_WORDS; i++)
+        difference |= (words[i] & m->mask[i]) ^ m->prefix[i];
+    return !difference &&
+           (m->spelling.size <= PREFIX_BYTES || ((size_t)(end - at) > m->spelling.size &&
+                                                 !memcmp(at, m->spelling.data, m->spelling.size)));
+}
+
+/* The general route to a member's value, which teaches the fast one what follows `previous`. */
+static __attribute__((noinline)) sw_scan_result read_name(sw_record_reader *reader, sw_scan *scan,
+                                                          member *previous)
+{
+    SW_SCAN_TRY(sw_scan_space(scan));
+    if (is_next(previous->next, scan->at, scan->end)) {
+        scan->at += previous->next->spelling.size;
+        return SW_SCAN_OK;
+    }
+    sw_token name;
+    SW_SCAN_TRY(sw_scan_name(scan, &name));
+    previous->next = find_or_learn(reader, &name);
+    return sw_scan_space(scan);
+}
+
+static void note_unknown(sw_record_reader *reader, member *m)
+{
+    if (reader->noted_count < MAX_UNKNOWN_NAMES) {
+        m->watched = false;
+        reader->unknown_names[reader->noted_count] = m->name.data;
+        reader->unknown[reader->noted_count++] = m;
+    }
+}
+
+static void drop_notes(sw_record_reader *reader)
+{
+    while (reader->noted_count > reader->unknown_count)
+        reader->unknown[--reader->noted_count]->watched = true;
+}
+
+/* The hot loop. Its place is kept in a local, and reaches `scan` only around the slower calls. */
+static sw_scan_result read_members(sw_record_reader *reader, sw_scan *scan, int depth)
+{
+    sw_string_scanner *const string = scan->string;
+    const char *const end = scan->end;
+    const char *at = scan->at;
+    for (member *m = &reader->start;; at++) {
+        if (is_next(m->next, at, end)) {
+            at += m->next->spelling.size;
+        } else {
+            scan->at = at;
+            SW_SCAN_TRY(read_name(reader, scan, m));
+            at = scan->at;
+        }
+        m = m->next;
+
+        sw_scan quick = {at, end, string};
+        if (*at == '"' && sw_scan_string(&quick, m->token) == SW_SCAN_OK) {
+            at = quick.at;
+        } else {
+            scan->at = at;
+            SW_SCAN_TRY(sw_scan_value(scan, depth, m->token));
+            at = scan->at;
+        }
+        if (m->watched && m->token->kind != SW_TOKEN_NESTED)
+            note_unknown(reader, m);
+
+        if (at < end && *at == ',')
+            continue;
+        scan->at = at;
+        SW_SCAN_TRY(sw_scan_space(scan));
+        at = scan->at;
+        if (*at != ',')
+            return *at == '}' ? SW_SCAN_OK : SW_SCAN_BROKEN;
+    }
+}
+
+static bool is_tombstone(sw_record_reader *reader)
+{
+    static const char ending[] = "/$deletedEntity";
+    const size_t size = sizeof ending - 1;
+    if (reader->context->token->kind != SW_TOKEN_STRING)
+        return false;
+    const sw_slice text = sw_token_text(reader->context->token, &reader->scratch);
+    return text.size >= size && !memcmp(text.data + text.size - size, ending, size);
+}
+
+/* A navigation or a complex property may be called "error" too: its first member tells. */
+static bool is_fault(sw_record_reader *reader)
+{
+    const sw_token *error = reader->error->token;
+    if (error->kind != SW_TOKEN_NESTED || *error->text.data != '{')
+        return false;
+    sw_scan inside = {error->text.data + 1, error->text.data + error->text.size,
+                      sw_scan_string_portable};
+    sw_token first;
+    if (sw_scan_name(&inside, &first) != SW_SCAN_OK)
+        return true;
+    const sw_slice name = sw_token_text(&first, &reader->scratch);
+    return !sw_slice_is(name, "__deferred") && !sw_slice_is(name, "__metadata") &&
+           !sw_slice_is(name, "results");
+}
+
+sw_scan_result sw_record_read(sw_record_reader *reader, sw_scan *scan, int depth, sw_record *out)
+{
+    const char *first = scan->at++;
+    drop_notes(reader);
+    memset(reader->tokens, 0, reader->token_count * sizeof(sw_token));
+    SW_SCAN_TRY(sw_scan_space(scan));
+    if (*scan->at != '}')
+        SW_SCAN_TRY(read_members(reader, scan, depth));
+    scan->at++;
+
+    *out = (sw_record){.bytes = {first, (size_t)(scan->at - first)}, .tokens = reader->tokens};
+    if (is_fault(reader)) {
+        out->kind = SW_RECORD_FAULT;
+    } else if (is_tombstone(reader)) {
+        out->kind = SW_RECORD_TOMBSTONE;
+        out->id = *reader->id->token;
+    } else {
+        reader->unknown_count = reader->noted_count;
+    }
+    return SW_SCAN_OK;
+}
+
+sw_strings sw_record_unknown_names(const sw_record_reader *reader)
+{
+    return (sw_strings){(const char **)reader->unknown_names, reader->unknown_count,
+                        reader->unknown_count};
+}
+
+void sw_record_forget_unknown_names(sw_record_reader *reader)
+{
+    reader->unknown_count = 0;
+    drop_notes(reader);
+}
