@@ -1,0 +1,1 @@
+"""Sapwood keeps SAP data flowing into Apache Iceberg tables, exactly once."""

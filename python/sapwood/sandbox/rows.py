@@ -1,0 +1,116 @@
+"""Unchanging sequences of rows that are produced on demand, so that a page can start anywhere."""
+
+import sys
+import threading
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Protocol
+
+from .dataset import Dataset
+from .model import Key, Row
+
+Predicate = Callable[[Row], bool]
+EVERYTHING = sys.maxsize
+
+
+class Rows(Protocol):
+    def count(self, limit: int = EVERYTHING) -> int:
+        """How many rows there are, looking no further than `limit`."""
+
+    def between(self, start: int, stop: int) -> Iterator[Row]:
+        """The rows in a range, which may reach past the end."""
+
+
+@dataclass(frozen=True)
+class Listed:
+    rows: Sequence[Row]
+
+    def count(self, limit: int = EVERYTHING) -> int:
+        return min(limit, len(self.rows))
+
+    def between(self, start: int, stop: int) -> Iterator[Row]:
+        return iter(self.rows[start:stop])
+
+
+def base_position(dataset: Dataset, key: Key) -> tuple[int, bool]:
+    """Where `key` belongs among the base rows, and whether it is there."""
+    index = bisect_left(range(dataset.count), key, key=dataset.key_at)
+    return index, index < dataset.count and dataset.key_at(index) == key
+
+
+class Snapshot:
+    """Base rows under an overlay (None for a deleted row), in key order."""
+
+    def __init__(self, dataset: Dataset, overlay: Mapping[Key, Row | None]) -> None:
+        self._row_at = dataset.row_at
+        self._runs: list[range | list[Row]] = []
+        start = 0
+        for key in sorted(overlay):
+            index, replaces = base_position(dataset, key)
+            self._runs.append(range(start, index))
+            if (row := overlay[key]) is not None:
+                self._runs.append([row])
+            start = index + replaces
+        self._runs.append(range(start, dataset.count))
+        self._starts = [0, *accumulate(map(len, self._runs))]
+
+    def count(self, limit: int = EVERYTHING) -> int:
+        return min(limit, self._starts[-1])
+
+    def between(self, start: int, stop: int) -> Iterator[Row]:
+        for number in range(bisect_right(self._starts, start) - 1, len(self._runs)):
+            first = self._starts[number]
+            if first >= stop:
+                return
+            run = self._runs[number][max(start - first, 0) : stop - first]
+            yield from map(self._row_at, run) if isinstance(run, range) else run
+
+
+class Filtered:
+    """Scans only as far as it is asked to, and remembers the positions that matched."""
+
+    def __init__(self, rows: Rows, predicate: Predicate) -> None:
+        self._rows = rows
+        self._lock = threading.Lock()
+        self._positions = array("I")
+        self._scan = (at for at, row in enumerate(rows.between(0, EVERYTHING)) if predicate(row))
+
+    def count(self, limit: int = EVERYTHING) -> int:
+        with self._lock:
+            while len(self._positions) < limit and (at := next(self._scan, None)) is not None:
+                self._positions.append(at)
+            return min(limit, len(self._positions))
+
+    def between(self, start: int, stop: int) -> Iterator[Row]:
+        for at in self._positions[start : self.count(stop)]:
+            yield from self._rows.between(at, at + 1)
+
+
+@dataclass(frozen=True)
+class Window:
+    rows: Rows
+    skip: int
+    top: int
+
+    def count(self, limit: int = EVERYTHING) -> int:
+        return max(0, self.rows.count(self.skip + min(limit, self.top)) - self.skip)
+
+    def between(self, start: int, stop: int) -> Iterator[Row]:
+        return self.rows.between(self.skip + start, self.skip + min(stop, self.top))
+
+
+@dataclass(frozen=True)
+class Stamped:
+    """Adds the same cells to every row."""
+
+    rows: Rows
+    stamp: Row
+
+    def count(self, limit: int = EVERYTHING) -> int:
+        return self.rows.count(limit)
+
+    def between(self, start: int, stop: int) -> Iterator[Row]:
+        return ({**row, **self.stamp} for row in self.rows.between(start, stop))
