@@ -1,0 +1,1 @@
+"""Times a load from SAP into Iceberg. Run it with `make bench`."""
