@@ -1,0 +1,396 @@
+#include "dialect/parser.h"
+
+#include <string.h>
+
+#include "dialect/grammar.h"
+#include "dialect/secrets.h"
+
+static const char objects[] = "CONNECTION TABLE JOB MATERIALIZED";
+static const char other_objects[] = "CLUSTER DATABASE EXTERNAL FUNCTION INDEX MACRO SCHEMA SECRET "
+                                    "SEQUENCE TEMP TEMPORARY TYPE VIEW";
+static const char other_verbs[] = "ATTACH BEGIN CALL COMMIT COPY DELETE DETACH EXPORT GRANT IMPORT "
+                                  "INSERT INSTALL LOAD MERGE PRAGMA REVOKE ROLLBACK SET TRUNCATE "
+                                  "UPDATE USE VACUUM";
+
+/* Refuses the word at the reader by name, between `before` and `after`. */
+static bool unsupported(sw_reader *reader, const char *before, const char *after, const char *hint)
+{
+    return sw_refuse(reader, sw_span_of(reader, &reader->token), hint, "%s%s%s is not supported",
+                     before, sw_shown_token(reader), after);
+}
+
+/* Checks that the statement ends here. With `keywords`, those or an option could follow too. */
+static bool expect_end(sw_reader *reader, const char *keywords)
+{
+    if (sw_at_end(reader))
+        return true;
+    if (sw_at_new_statement(reader) || (sw_at(reader, "SELECT SHOW") && !sw_at_option(reader))) {
+        sw_report(reader, sw_span_of(reader, &reader->previous), NULL,
+                  "expected `;` at the end of this statement");
+        sw_diagnostics_hint(reader->found, "add a semicolon before the next %s",
+                            sw_shown_token(reader));
+        return false;
+    }
+    if (!keywords)
+        return sw_expected(reader, "`;`", NULL);
+    sw_report_after_settings(reader, "an option or `;`", keywords);
+    return false;
+}
+
+static bool read_final_settings(sw_reader *reader, sw_definition *definition)
+{
+    return sw_read_settings(reader, "option", &definition->settings) &&
+           expect_end(reader, "CREATE");
+}
+
+static bool read_settings_before(sw_reader *reader, const char *role, sw_settings *settings,
+                                 const char *keyword)
+{
+    SW_NEED(sw_read_settings(reader, role, settings));
+    if (sw_accept(reader, keyword))
+        return true;
+    sw_report_after_settings(reader, sw_arena_printf(reader->arena, "an option or %s", keyword),
+                             keyword);
+    return false;
+}
+
+/* [kind] CONNECTION, [ICEBERG] TABLE, JOB or MATERIALIZED VIEW. `verb` ends with a space. */
+static bool read_object_kind(sw_reader *reader, const char *verb, sw_definition *definition)
+{
+    if (reader->token.kind == SW_TOKEN_WORD && !sw_at(reader, objects) &&
+        sw_token_is(&reader->next, "CONNECTION")) {
+        definition->connection_kind_span = sw_span_of(reader, &reader->token);
+        definition->connection_kind = sw_take_keyword(reader);
+    }
+    if (sw_accept(reader, "CONNECTION")) {
+        definition->kind = SW_OBJECT_CONNECTION;
+    } else if (sw_accept(reader, "TABLE") || sw_accept_pair(reader, "ICEBERG", "TABLE")) {
+        definition->kind = SW_OBJECT_TABLE;
+    } else if (sw_accept(reader, "JOB")) {
+        definition->kind = SW_OBJECT_JOB;
+    } else if (sw_accept(reader, "MATERIALIZED")) {
+        definition->kind = SW_OBJECT_VIEW;
+        return sw_expect(reader, "VIEW");
+    } else if (sw_at(reader, other_objects)) {
+        return unsupported(reader, verb, "",
+                           sw_at(reader, "VIEW")              ? "write MATERIALIZED VIEW"
+                           : sw_at(reader, "DATABASE SCHEMA") ? "a database appears on first use"
+                                                              : NULL);
+    } else {
+        const char *words = "CONNECTION TABLE JOB MATERIALIZED SYNC ICEBERG";
+        /* In `SAP CONECTION`, the second word is the wrong one. */
+        sw_reader ahead = *reader;
+        sw_advance(&ahead);
+        const bool second = reader->token.kind == SW_TOKEN_WORD && !sw_at(&ahead, objects) &&
+                            sw_nearest_keyword(&ahead, "CONNECTION TABLE");
+        return sw_expected(second ? &ahead : reader, "CONNECTION, TABLE, JOB or MATERIALIZED VIEW",
+                           words);
+    }
+    return true;
+}
+
+static bool read_condition(sw_reader *reader, bool negated, bool *conditional)
+{
+    *conditional = !sw_token_is_symbol(&reader->next, '.') && sw_accept(reader, "IF");
+    return !*conditional || ((!negated || sw_expect(reader, "NOT")) && sw_expect(reader, "EXISTS"));
+}
+
+/* At a name that is not the start of an option, even of one that lacks its `=`. */
+static bool at_connection(const sw_reader *reader)
+{
+    return sw_at_name(reader) && reader->next.kind != SW_TOKEN_STRING &&
+           reader->next.kind != SW_TOKEN_NUMBER;
+}
+
+static bool read_source(sw_reader *reader, sw_endpoint *source)
+{
+    const char *start = reader->token.start;
+    if (reader->token.kind != SW_TOKEN_WORD || sw_at_option(reader) ||
+        sw_token_is_reserved(&reader->token))
+        return sw_expected(reader, "a kind of source, such as SAP", NULL);
+    source->kind = sw_take_keyword(reader);
+
+    /* Unless a connection follows, `events` is the connection. */
+    sw_reader ahead = *reader;
+    if (sw_accept(&ahead, "EVENTS") && at_connection(&ahead))
+        source->kind =
+            sw_arena_printf(reader->arena, "%s %s", source->kind, sw_take_keyword(reader));
+    source->span = sw_span_since(reader, start);
+
+    if (at_connection(reader))
+        SW_NEED(sw_read_name(reader, SW_OBJECT_CONNECTION, &source->connection));
+    return read_settings_before(reader, "source option", &source->settings, "INTO");
+}
+
+static bool read_target(sw_reader *reader, sw_name *target)
+{
+    sw_reader ahead = *reader;
+    sw_advance(&ahead);
+    if (reader->token.kind == SW_TOKEN_WORD && sw_token_is_name(&ahead.token) &&
+        !sw_at(&ahead, "WITH") && !sw_at_new_statement(&ahead))
+        return unsupported(reader, "the target INTO ", " …",
+                           "a job writes to a table: INTO database.name");
+    SW_NEED(sw_read_name(reader, SW_OBJECT_TABLE, target));
+
+    if (sw_at(reader, "WITH") && sw_token_is(&reader->next, "EXPECTATION"))
+        return sw_refuse(reader, sw_span_between(reader, reader->token.start, reader->next.end),
+                         NULL, "WITH EXPECTATION is not supported");
+    if (sw_at_option(reader))
+        return sw_refuse(reader, sw_span_of(reader, &reader->token),
+                         "a job's options go before AS, and a source's before INTO",
+                         "option `%s` cannot follow the target", sw_shown_token(reader));
+    return true;
+}
+
+static bool read_job(sw_reader *reader, sw_definition *job)
+{
+    SW_NEED(read_settings_before(reader, "option", &job->settings, "AS"));
+    if (sw_at(reader, "INSERT MERGE SELECT"))
+        return unsupported(reader, "a job that runs ", "",
+                           "CREATE MATERIALIZED VIEW keeps a table equal to a query");
+    return sw_expect(reader, "COPY") && sw_expect(reader, "FROM") &&
+           read_source(reader, &job->source) && read_target(reader, &job->target) &&
+           expect_end(reader, NULL);
+}
+
+/* Checks the words between CREATE and the name, which start at `start`. */
+static bool check_modifiers(sw_reader *reader, const sw_statement *statement, bool replace,
+                            const char *start)
+{
+    const sw_definition *definition = &statement->definition;
+    const sw_span span = sw_span_since(reader, start);
+    const char *noun = sw_object_kind_name(definition->kind);
+    const bool runs = definition->kind == SW_OBJECT_JOB || definition->kind == SW_OBJECT_VIEW;
+    if (definition->kind == SW_OBJECT_CONNECTION && !definition->connection_kind)
+        return sw_refuse(reader, span, "name it before CONNECTION, as in CREATE SAP CONNECTION",
+                         "a connection needs a kind");
+    if (definition->kind == SW_OBJECT_TABLE && replace)
+        return sw_refuse(reader, span,
+                         "CREATE TABLE keeps the rows of a table that exists; to discard them, "
+                         "DROP TABLE first",
+                         "CREATE OR REPLACE TABLE is not supported");
+    if (definition->sync && !runs)
+        return sw_refuse(reader, span, "SYNC is for jobs and materialized views",
+                         "a %s cannot be SYNC", noun);
+    if (statement->conditional && runs)
+        return sw_refuse(reader, span, "leave it out: creating the same again changes nothing",
+                         "IF NOT EXISTS is not supported for a %s", noun);
+    return true;
+}
+
+static bool read_create(sw_reader *reader, sw_statement *statement)
+{
+    sw_definition *definition = &statement->definition;
+    const char *start = reader->token.start;
+    const bool replace = !sw_token_is(&reader->next, "CONNECTION") && sw_accept(reader, "OR");
+    SW_NEED(!replace || sw_expect(reader, "REPLACE"));
+    definition->sync = !sw_token_is(&reader->next, "CONNECTION") && sw_accept(reader, "SYNC");
+    SW_NEED(read_object_kind(reader, "CREATE ", definition));
+    SW_NEED(read_condition(reader, true, &statement->conditional));
+    SW_NEED(check_modifiers(reader, statement, replace, start));
+    SW_NEED(sw_read_name(reader, definition->kind, &definition->name));
+
+    if (definition->kind == SW_OBJECT_CONNECTION)
+        return read_final_settings(reader, definition);
+    if (definition->kind == SW_OBJECT_TABLE)
+        return sw_read_table(reader, definition) && expect_end(reader, "PRIMARY PARTITIONED");
+    if (definition->kind == SW_OBJECT_JOB)
+        return read_job(reader, definition);
+    return read_settings_before(reader, "option", &definition->settings, "AS") &&
+           sw_read_query(reader, &definition->query) && expect_end(reader, NULL);
+}
+
+static bool read_addition(sw_reader *reader, sw_statement *statement)
+{
+    sw_definition *table = &statement->definition;
+    bool conditional = false;
+    SW_NEED(read_condition(reader, true, &conditional) && sw_read_added_column(reader, table));
+    table->columns.items[table->columns.count - 1].conditional = conditional;
+    statement->conditional = conditional && (table->columns.count == 1 || statement->conditional);
+    return true;
+}
+
+static bool read_change(sw_reader *reader, sw_statement *statement)
+{
+    sw_definition *definition = &statement->definition;
+    const bool is_table = definition->kind == SW_OBJECT_TABLE;
+    const bool continues_set = sw_token_is_symbol(&reader->previous, ',') && sw_at_option(reader) &&
+                               definition->settings.count > 0;
+    if (continues_set || sw_accept(reader, "SET"))
+        return sw_read_setting(reader, "option", &definition->settings);
+    if (is_table && sw_accept_pair(reader, "ADD", "COLUMN"))
+        return read_addition(reader, statement);
+
+    const char *forms = is_table ? "SET or ADD COLUMN" : "SET";
+    if (sw_at_option(reader) ||
+        !sw_at(reader, "ADD ALTER CHANGE DROP MODIFY OWNER PAUSE RENAME REPLACE RESET RESUME "
+                       "START STOP UNSET"))
+        return sw_expected(reader, forms, is_table ? "SET ADD" : "SET");
+    const sw_token *last = reader->next.kind == SW_TOKEN_WORD ? &reader->next : &reader->token;
+    const sw_span span = sw_span_between(reader, reader->token.start, last->end);
+    sw_report(reader, span, NULL, "ALTER … %s is not supported", sw_shown(reader, span));
+    sw_diagnostics_hint(reader->found, "a %s is altered with %s",
+                        sw_object_kind_name(definition->kind), forms);
+    return false;
+}
+
+static bool read_alter(sw_reader *reader, sw_statement *statement)
+{
+    sw_definition *definition = &statement->definition;
+    SW_NEED(read_object_kind(reader, "ALTER ", definition));
+    if (sw_at(reader, "IF") && sw_token_is(&reader->next, "EXISTS"))
+        return unsupported(reader, "ALTER … ", " EXISTS", NULL);
+    SW_NEED(sw_read_name(reader, definition->kind, &definition->name));
+    do {
+        SW_NEED(read_change(reader, statement));
+        sw_accept_symbol(reader, ',');
+    } while (!sw_at_end(reader) && !sw_at_new_statement(reader));
+    return expect_end(reader, NULL);
+}
+
+static bool read_drop(sw_reader *reader, sw_statement *statement)
+{
+    sw_definition *definition = &statement->definition;
+    SW_NEED(read_object_kind(reader, "DROP ", definition));
+    SW_NEED(read_condition(reader, false, &statement->conditional));
+    SW_NEED(sw_read_name(reader, definition->kind, &definition->name));
+    if (sw_at(reader, "CASCADE PURGE RESTRICT") && !sw_at_option(reader))
+        return unsupported(reader, "DROP … ", "", NULL);
+    return read_final_settings(reader, definition);
+}
+
+static bool read_show(sw_reader *reader, sw_statement *statement)
+{
+    sw_definition *definition = &statement->definition;
+    if (sw_accept(reader, "CREATE")) {
+        statement->verb = SW_VERB_SHOW_CREATE;
+        SW_NEED(read_object_kind(reader, "SHOW CREATE ", definition));
+        SW_NEED(sw_read_name(reader, definition->kind, &definition->name));
+    } else if (sw_accept(reader, "CONNECTIONS")) {
+        definition->kind = SW_OBJECT_CONNECTION;
+    } else if (sw_accept(reader, "TABLES")) {
+        definition->kind = SW_OBJECT_TABLE;
+    } else if (sw_accept(reader, "JOBS")) {
+        definition->kind = SW_OBJECT_JOB;
+    } else if (sw_accept(reader, "MATERIALIZED") || sw_at(reader, "VIEWS")) {
+        definition->kind = SW_OBJECT_VIEW;
+        SW_NEED(sw_expect(reader, "VIEWS"));
+    } else {
+        return sw_expected(reader, "CONNECTIONS, TABLES, JOBS, VIEWS or CREATE",
+                           "CONNECTIONS TABLES JOBS MATERIALIZED VIEWS CREATE");
+    }
+    return expect_end(reader, NULL);
+}
+
+static bool read_statement(sw_reader *reader, sw_statement *statement)
+{
+    static const struct {
+        const char *keyword;
+        sw_verb verb;
+        bool (*read)(sw_reader *, sw_statement *);
+    } verbs[] = {
+        {"CREATE", SW_VERB_CREATE, read_create},
+        {"ALTER", SW_VERB_ALTER, read_alter},
+        {"DROP", SW_VERB_DROP, read_drop},
+        {"SHOW", SW_VERB_SHOW, read_show},
+    };
+    for (size_t i = 0; i < SW_COUNT(verbs); i++)
+        if (sw_accept(reader, verbs[i].keyword)) {
+            statement->verb = verbs[i].verb;
+            return verbs[i].read(reader, statement);
+        }
+    if (sw_token_starts_query(&reader->token)) {
+        statement->verb = SW_VERB_QUERY;
+        return sw_read_query(reader, &statement->definition.query) && expect_end(reader, NULL);
+    }
+    if (sw_at_option(reader))
+        return sw_refuse(reader, sw_span_of(reader, &reader->token),
+                         "if it belongs to the statement before, remove the `;` between them",
+                         "option `%s` is outside any statement", sw_shown_token(reader));
+    if (sw_at(reader, other_verbs))
+        return unsupported(reader, "the statement ", "",
+                           sw_at(reader, "COPY DELETE INSERT MERGE TRUNCATE UPDATE")
+                               ? "tables are written by jobs and materialized views"
+                               : NULL);
+    return sw_expected(reader, "CREATE, ALTER, DROP, SHOW or a query",
+                       "CREATE ALTER DROP SHOW SELECT DESCRIBE SUMMARIZE EXPLAIN");
+}
+
+/* Moves past the statement that began at `start` and has an error. */
+static void recover(sw_reader *reader, const char *start)
+{
+    if (reader->resume)
+        sw_reader_seek(reader, reader->resume);
+    while (!sw_at_end(reader) && (reader->token.start == start || !sw_at_new_statement(reader)))
+        sw_advance(reader);
+}
+
+static sw_statements read_script(sw_reader *reader)
+{
+    sw_statements statements = {0};
+    const size_t errors_before = reader->found->errors;
+    while (reader->token.kind != SW_TOKEN_END) {
+        if (sw_accept_symbol(reader, ';'))
+            continue;
+        if (reader->found->errors - errors_before == SW_MAX_SCRIPT_ERRORS) {
+            sw_report(reader, sw_span_of(reader, &reader->token), NULL,
+                      "after %d errors, the rest is not read", SW_MAX_SCRIPT_ERRORS);
+            break;
+        }
+        const char *start = reader->token.start;
+        json_object_clear(reader->declared);
+        reader->multiline = (sw_token){0};
+        reader->resume = NULL;
+
+        sw_statement statement = {0};
+        if (read_statement(reader, &statement)) {
+            statement.span = sw_span_since(reader, start);
+            SW_PUSH(reader->arena, &statements, statement);
+        } else {
+            recover(reader, start);
+        }
+    }
+    return statements;
+}
+
+sw_statements sw_parse(const char *document_name, sw_slice text, const sw_strings *parameters,
+                       sw_diagnostics *found)
+{
+    if (text.size > SW_MAX_SCRIPT_BYTES) {
+        sw_diagnose(found, SW_ERROR, (sw_span){0}, "%s is larger than the limit of %d MiB",
+                    document_name, SW_MAX_SCRIPT_BYTES >> 20);
+        return (sw_statements){0};
+    }
+    if (!sw_is_text(text)) {
+        sw_diagnose(found, SW_ERROR, (sw_span){0}, "%s is not UTF-8 text", document_name);
+        sw_diagnostics_hint(found, "save it as UTF-8");
+        return (sw_statements){0};
+    }
+
+    sw_arena *arena = found->arena;
+    const char *source = sw_arena_copy(arena, text.data, text.size);
+    sw_document *document = SW_NEW(arena, sw_document);
+    *document = (sw_document){sw_arena_text(arena, document_name), sw_mask_secrets(arena, source)};
+    sw_reader reader = {.arena = arena,
+                        .found = found,
+                        .document = document,
+                        .text = source,
+                        .parameters = parameters,
+                        .declared = sw_arena_json(arena, json_object())};
+    sw_reader_seek(&reader, source);
+    return read_script(&reader);
+}
+
+bool sw_parse_is_complete(const char *text)
+{
+    bool complete = false;
+    for (sw_token token = sw_lex(text); token.kind != SW_TOKEN_END; token = sw_lex_after(&token))
+        complete = sw_token_is_symbol(&token, ';');
+    return complete;
+}
+
+bool sw_parse_holds_secret(const char *text)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    return strcmp(sw_mask_secrets(&arena, text), text) != 0;
+}
