@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "dialect/grammar.h"
+#include "dialect/render.h"
 #include "dialect/secrets.h"
 
 static const char objects[] = "CONNECTION TABLE JOB MATERIALIZED";
@@ -316,6 +317,18 @@ static bool read_statement(sw_reader *reader, sw_statement *statement)
                        "CREATE ALTER DROP SHOW SELECT DESCRIBE SUMMARIZE EXPLAIN");
 }
 
+/* A definition is stored as rendered, and must still be within the limit when it is read back. */
+static bool check_stored_size(sw_reader *reader, const sw_statement *statement)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    if (statement->verb != SW_VERB_CREATE ||
+        strlen(sw_render(&arena, &statement->definition, SW_SECRETS_KEPT)) <= SW_MAX_SCRIPT_BYTES)
+        return true;
+    return sw_refuse(reader, statement->definition.name.span, NULL,
+                     "written out, this definition is larger than the limit of %d MiB",
+                     SW_MAX_SCRIPT_BYTES >> 20);
+}
+
 /* Moves past the statement that began at `start` and has an error. */
 static void recover(sw_reader *reader, const char *start)
 {
@@ -343,7 +356,7 @@ static sw_statements read_script(sw_reader *reader)
         reader->resume = NULL;
 
         sw_statement statement = {0};
-        if (read_statement(reader, &statement)) {
+        if (read_statement(reader, &statement) && check_stored_size(reader, &statement)) {
             statement.span = sw_span_since(reader, start);
             SW_PUSH(reader->arena, &statements, statement);
         } else {

@@ -7,6 +7,13 @@
 
 static const char units[] = "MILLISECONDS SECONDS MINUTES HOURS DAYS WEEKS";
 
+/* A string or a number, or an attempt at one. */
+static bool is_literal(const sw_token *token)
+{
+    return token->kind != SW_TOKEN_WORD && token->kind != SW_TOKEN_SYMBOL &&
+           token->kind != SW_TOKEN_END;
+}
+
 static bool at_unit(const sw_reader *reader)
 {
     if (reader->token.kind != SW_TOKEN_WORD || sw_at_option(reader))
@@ -163,8 +170,7 @@ static bool read_value(sw_reader *reader, const sw_setting *setting, sw_value *v
                          "option `%s` has no value", sw_shown(reader, setting->span));
     if (token->kind == SW_TOKEN_WORD && sw_token_is_symbol(next, '('))
         return read_reference(reader, value);
-    if (sw_at(reader, "TIMESTAMP") && next->kind != SW_TOKEN_WORD &&
-        next->kind != SW_TOKEN_SYMBOL && next->kind != SW_TOKEN_END) {
+    if (sw_at(reader, "TIMESTAMP") && is_literal(next)) {
         sw_advance(reader);
         value->kind = SW_VALUE_TIMESTAMP;
         return sw_read_string(reader, &value->text);
@@ -223,18 +229,15 @@ static bool report_stray_word(sw_reader *reader, const char *keywords)
 {
     const sw_span span = sw_span_of(reader, &reader->token);
     const sw_token *next = &reader->next;
-    const bool keyword_like = sw_nearest_keyword(reader, keywords) ||
-                              sw_token_is_reserved(&reader->token) ||
-                              sw_at(reader, "COPY INSERT MERGE SELECT WITH");
-    const bool literal_follows =
-        next->kind != SW_TOKEN_WORD && next->kind != SW_TOKEN_SYMBOL && next->kind != SW_TOKEN_END;
-    if (!keyword_like && !literal_follows && reader->previous.kind == SW_TOKEN_NUMBER &&
+    const bool value_follows = is_literal(next) || sw_token_is(next, "TRUE FALSE");
+    if (sw_token_is_reserved(&reader->token) || sw_at(reader, "COPY INSERT MERGE SELECT WITH") ||
+        sw_token_is_symbol(next, '.') || (!value_follows && sw_nearest_keyword(reader, keywords)))
+        return false;
+    if (!value_follows && reader->previous.kind == SW_TOKEN_NUMBER &&
         on_same_line(&reader->previous, &reader->token)) {
         sw_report_expected(reader, "a unit of time, from MILLISECONDS to WEEKS", units);
         return true;
     }
-    if (!literal_follows && (keyword_like || sw_token_is_symbol(next, '.')))
-        return false;
     const char *name = sw_shown(reader, span);
     sw_report(reader, span, NULL, "expected `=` after `%s`", name);
     sw_diagnostics_hint(reader->found, "an option is written %s = value", name);
