@@ -63,6 +63,10 @@ if(cli_sources)
   install(TARGETS sapwood)
 endif()
 
+# For `make bench`.
+add_executable(run_sql EXCLUDE_FROM_ALL bench/run_sql.c)
+target_link_libraries(run_sql PRIVATE DuckDB::DuckDB)
+
 if(SAPWOOD_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

@@ -11,6 +11,8 @@ export PYTHONNOUSERSITE := 1
 # An environment that the caller has activated must not reach into this one.
 unexport CFLAGS CPPFLAGS LDFLAGS CMAKE_PREFIX_PATH CONDA_PREFIX PKG_CONFIG_PATH PREFIX PYTHONHOME \
 	PYTHONPATH
+# Packages come without bytecode, and compiling them at every start slows tests and timings.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build demo $(DEV_GOALS) clean help FORCE
 .DELETE_ON_ERROR:
@@ -53,6 +55,7 @@ format: .env/installed ## Format all C and Python
 	$(BIN)/ruff format
 
 bench: build ## Run the benchmark; ARGS=--help lists its options
+	@$(BIN)/cmake --build build --target run_sql
 	@SAPWOOD=$(CURDIR)/build/bin/sapwood PYTHONPATH=python $(BIN)/python -m bench $(ARGS)
 
 clean: ## Remove build/, and keep the tools in .env/

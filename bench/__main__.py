@@ -11,13 +11,14 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import check, report
+from bench import check, report, with_duckdb
 from bench.pages import ENTITY_SET, PAGE_ROWS, SERVICE, page_files, read_columns
 from bench.render import render
 
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "build" / "bench"
 SAPWOOD = Path(os.environ.get("SAPWOOD", ROOT / "build" / "bin" / "sapwood")).resolve()
+RUN_SQL = Path(os.environ.get("RUN_SQL", ROOT / "build" / "run_sql")).resolve()
 
 PIPELINE = """\
 CREATE SAP CONNECTION erp URL = '{origin}' USER = 'BENCH' PASSWORD = 'not-checked';
@@ -59,7 +60,7 @@ def serve(data: Path, case: Case) -> Iterator[str]:
 
 def command_for(case: Case, data: Path, origin: str) -> list[str | Path]:
     if case.program == "duckdb":
-        return [sys.executable, "-m", "bench.with_duckdb", data, case.out]
+        return [RUN_SQL, with_duckdb.script(data, case.out)]
     if case.program == "python":
         return [sys.executable, "-m", "bench.with_python", data, case.out, origin]
     pipeline = case.out.with_suffix(".sql")
@@ -163,8 +164,9 @@ def main() -> None:
     )
     options = parser.parse_args()
     cases = [case for case in CASES if case.name in options.cases]
-    if any(case.program == "sapwood" for case in cases) and not SAPWOOD.exists():
-        parser.error(f"{SAPWOOD} does not exist; run `make build`")
+    for program, path in (("sapwood", SAPWOOD), ("duckdb", RUN_SQL)):
+        if any(case.program == program for case in cases) and not path.exists():
+            parser.error(f"{path} does not exist; `make bench` builds it")
 
     data = render(WORK, options.rows)
     samples = measure(cases, data, options.repeats)

@@ -1,42 +1,39 @@
-"""Usage: python -m bench.with_duckdb DATA OUT
+"""DuckDB's read_json, from the page files to zstd Parquet: no HTTP, key or Iceberg commit."""
 
-DuckDB's read_json, from the page files to zstd Parquet: no HTTP, no key and no Iceberg commit.
-"""
-
-import sys
 from pathlib import Path
-
-import duckdb
 
 from bench.pages import Column, page_files, read_columns
 
 
-def json_type(column: Column) -> str:
-    return "VARCHAR" if column.kind == "DATE" else column.sql_type
+def literal(path: Path) -> str:
+    return "'" + str(path).replace("'", "''") + "'"
+
+
+def sent_as(column: Column) -> str:
+    return "VARCHAR" if column.kind in {"DATE", "DECIMAL"} else column.sql_type
 
 
 def value(column: Column) -> str:
     field = f'r."{column.name}"'
-    return f"epoch_ms({field}[7:-3]::BIGINT)::DATE" if column.kind == "DATE" else field
+    if column.kind == "DATE":
+        field = f"epoch_ms(substr({field}, 7, length({field}) - 8)::BIGINT)"  # /Date(…)/
+    return f'{field}::{column.sql_type} AS "{column.name.lower()}"'
 
 
-def main(data: Path, out: Path) -> None:
+def script(data: Path, out: Path) -> str:
+    # These are the fastest settings found. A page is one line, and saying so spares DuckDB a scan
+    # for the object's end. Row group size, zstd level, dictionaries, Parquet V2 and a file for each
+    # thread gained nothing that could be measured.
     columns = read_columns(data)
     files = page_files(data)
-    record = ", ".join(f'"{column.name}" {json_type(column)}' for column in columns)
-    values = ", ".join(f'{value(column)} AS "{column.name.lower()}"' for column in columns)
-    database = duckdb.connect(config={"preserve_insertion_order": False})
-    database.execute(
-        f"""COPY (
-                SELECT {values} FROM (
-                    SELECT unnest(d.results) AS r FROM read_json(
-                        $files, columns = {{d: 'STRUCT(results STRUCT({record})[])'}},
-                        auto_detect = false, records = true, format = 'unstructured',
-                        maximum_object_size = {max(file.stat().st_size for file in files) + 64}))
-            ) TO $out (FORMAT parquet, COMPRESSION zstd)""",
-        {"files": [str(file) for file in files], "out": str(out / "items.parquet")},
-    )
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    record = ", ".join(f'"{column.name}" {sent_as(column)}' for column in columns)
+    return f"""
+        SET preserve_insertion_order = false;
+        COPY (
+            SELECT {", ".join(map(value, columns))} FROM (
+                SELECT unnest(d.results) AS r FROM read_json(
+                    [{", ".join(map(literal, files))}],
+                    columns = {{d: 'STRUCT(results STRUCT({record})[])'}},
+                    auto_detect = false, records = true, format = 'newline_delimited',
+                    maximum_object_size = {max(file.stat().st_size for file in files) + 64}))
+        ) TO {literal(out / "items.parquet")} (FORMAT parquet, COMPRESSION zstd);"""
