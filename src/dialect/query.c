@@ -45,6 +45,9 @@ static void add_name(sw_reader *reader, sw_buf *out)
 {
     const sw_token *token = &reader->token;
     if (token->kind == SW_TOKEN_WORD) {
+        /* Without its zero-width characters, the word could read as a number's exponent. */
+        if (reader->previous.kind == SW_TOKEN_NUMBER && !sw_is_plain_word(token->body))
+            sw_buf_add_byte(out, ' ');
         sw_token_add_name(token, out);
         return;
     }

@@ -186,8 +186,9 @@ static bool read_value(sw_reader *reader, const sw_setting *setting, sw_value *v
 static void warn_of_placeholder(sw_reader *reader, const sw_setting *setting)
 {
     const char *text = setting->value.text;
-    if (!reader->parameters || setting->value.kind != SW_VALUE_STRING || text[0] != '<' ||
-        !sw_word_size(text + 1) || strcmp(text + 1 + strcspn(text + 1, "<>"), ">") != 0)
+    if (!reader->parameters || setting->value.kind != SW_VALUE_STRING ||
+        !sw_text_starts_with(text, "<") || !sw_word_size(text + 1) ||
+        strcmp(text + 1 + strcspn(text + 1, "<>"), ">") != 0)
         return;
     sw_diagnose(reader->found, SW_WARNING, setting->value.span,
                 "the value of `%s` looks like a placeholder", sw_shown(reader, setting->span));

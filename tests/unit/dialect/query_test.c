@@ -106,6 +106,7 @@ static void locates_tokens_in_the_users_text(void **state SW_UNUSED)
              "CREATE MATERIALIZED VIEW d.v AS\r\nSELECT\u00A0${p}, $x,\r\n wrong FROM t;",
              parameters_of("p=a long value", NULL))
              ->definition.query;
+    assert_string_equal(sql_of("SELECT 1e\u200B1", NULL), "SELECT 1 e1");
     assert_string_equal(located(query, "SELECT"), "SELECT");
     assert_string_equal(located(query, "long"), "${p}");
     assert_string_equal(located(query, "\"_x"), "$x");

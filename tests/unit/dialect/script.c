@@ -83,6 +83,14 @@ static bool same_name(const sw_name *a, const sw_name *b)
            sw_text_equal(a->name, b->name);
 }
 
+static bool same_items(const sw_strings *a, const sw_strings *b)
+{
+    bool same = a->count == b->count;
+    for (size_t i = 0; same && i < a->count; i++)
+        same = sw_text_equal(a->items[i], b->items[i]);
+    return same;
+}
+
 static bool same_settings(const sw_settings *a, const sw_settings *b)
 {
     SW_EACH (left, a) {
@@ -90,7 +98,7 @@ static bool same_settings(const sw_settings *a, const sw_settings *b)
         if (!right || left->value.kind != right->value.kind ||
             !sw_text_equal(left->value.text, right->value.text) ||
             left->value.is_list != right->value.is_list ||
-            !sw_strings_equal(&left->value.items, &right->value.items))
+            !same_items(&left->value.items, &right->value.items))
             return false;
     }
     return a->count == b->count;
