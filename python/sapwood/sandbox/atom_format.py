@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timezone
+from itertools import chain
 from xml.sax.saxutils import escape, quoteattr
 
 from .feed import Feed, Shape, in_pieces
@@ -31,7 +32,7 @@ class AtomWriter:
         head = self._head(self._shape.entity_set.name)
         count = "" if feed.count is None else f"<m:count>{feed.count}</m:count>"
         yield f"{XML_DECLARATION}<feed{self._root_attributes}>{head}{count}".encode()
-        yield from in_pieces(map(self.row, feed.rows), "")
+        yield from in_pieces(map(self.row, chain.from_iterable(feed.runs)), "")
         for relation, link in (("next", feed.next_link), ("delta", feed.delta_link)):
             if link:
                 yield f'<link rel="{relation}" href={quoteattr(link)}/>'.encode()

@@ -1,7 +1,7 @@
 """Seeded base data. A row is a pure function of seed and index, so size costs no memory."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
 
@@ -22,6 +22,9 @@ class Dataset:
     # Both are defined past `count`, where they supply new rows. Keys ascend below it.
     key_at: Callable[[int], Key]
     row_at: Callable[[int], Row]
+    # A shortcut to the default JSON of whole rows. It takes their indexes, the service's URL
+    # escaped for a JSON string, and the members that end each row.
+    json_at: Callable[[range, str, str], Iterator[str]] | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.count <= 10**9:

@@ -6,6 +6,7 @@ from itertools import islice
 
 from .model import EntitySet, Field, Row
 from .query import Selection
+from .rows import Run
 from .spelling import url_literal
 
 _ROWS_PER_PIECE = 128
@@ -45,7 +46,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Feed:
-    rows: Iterable[Row]
+    runs: Iterable[Run]
     count: int | None = None
     next_link: str | None = None
     delta_link: str | None = None

@@ -1,15 +1,23 @@
 """Writes OData V2 JSON."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from operator import getitem
 from random import Random
 
 from .feed import Feed, Shape, in_pieces
-from .model import Cell, Row
+from .model import ODQ_FIELDS, Cell, Row
+from .rows import BaseRun, Run
 from .spelling import json_string_writer, json_writer
-from .switches import Switches
+from .switches import DECLARATIONS, Switches
 
 _MEMO_SIZE = 16_384
+# Those that Dataset.json_at knows nothing of.
+_ROW_SWITCHES = (
+    *("row_metadata", "shuffle_members", "whitespace", "escape_slashes", "escape_unicode"),
+    *("trailing_minus", "padded_numbers", "ints_as_text", "floats_as_numbers", "midnight_as_24h"),
+    *("zero_dates", "julian_first_day", "offset_minutes", "omit_offset", "measures_in_key"),
+)
 
 
 class _Members(dict[Cell, str]):
@@ -39,11 +47,15 @@ class JsonWriter:
         spaced = switches.whitespace
         self._colon, self._comma = (" : ", " ,\r\n\t") if spaced else (":", ",")
         self._open, self._close = ("{\n  ", "\n}") if spaced else ("{", "}")
-        self._slots = [field.slot for field in shape.fields]
-        self._initials = [field.initial for field in shape.fields]
+        self._default_spelling = all(
+            getattr(switches, name) == DECLARATIONS[name].default for name in _ROW_SWITCHES
+        )
+        self._fields = tuple(shape.fields)
+        self._slots = [field.slot for field in self._fields]
+        self._initials = [field.initial for field in self._fields]
         self._members = [
             _Members(self._member(field.name, ""), json_writer(field, switches))
-            for field in shape.fields
+            for field in self._fields
         ]
         type_name = self._string(shape.entity_set.qualified_type)
         metadata = self._object(id="\0", uri="\0", type=type_name)
@@ -61,8 +73,20 @@ class JsonWriter:
             self._random.shuffle(members)
         return f"{self._open}{self._comma.join(members)}{self._close}"
 
-    def rows(self, rows: Iterable[Row]) -> Iterator[bytes]:
-        return in_pieces(map(self.row, rows), self._comma)
+    def rows(self, runs: Iterable[Run]) -> Iterator[bytes]:
+        return in_pieces(chain.from_iterable(map(self._run, runs)), self._comma)
+
+    def _run(self, run: Run) -> Iterator[str]:
+        if not (
+            isinstance(run, BaseRun)
+            and run.dataset.json_at
+            and self._default_spelling
+            and self._fields == run.dataset.fields + ODQ_FIELDS
+        ):
+            return map(self.row, run)
+        odq_members = zip(self._members[-len(ODQ_FIELDS) :], ODQ_FIELDS, strict=True)
+        tail = ",".join(members[field.cell(run.stamp)] for members, field in odq_members)
+        return run.dataset.json_at(run.indexes, self._string(self._shape.base_url)[1:-1], tail)
 
     def entry(self, row: Row) -> Iterator[bytes]:
         text = self.row(row)
@@ -82,7 +106,7 @@ class JsonWriter:
             content = self._object(**count, results=array, **links)
         head, tail = self._object(d=content).split("\0")
         yield head.encode()
-        yield from self.rows(feed.rows)
+        yield from self.rows(feed.runs)
         yield tail.encode()
 
     def _navigation(self, row: Row, name: str, uri: str) -> str:

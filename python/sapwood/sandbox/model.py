@@ -4,15 +4,16 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timezone
-from decimal import Context, Decimal, Inexact, InvalidOperation
+from decimal import Context, Decimal, DecimalException, Inexact, InvalidOperation
 from functools import cached_property
 from uuid import UUID
 
 Value = str | Decimal | date | time | datetime | int | float | bool | bytes | None
 Key = tuple[str, ...]
 
+MAX_PRECISION = 99
 # The default context would round at 28 digits.
-EXACT = Context(prec=100, traps=[Inexact, InvalidOperation])
+EXACT = Context(prec=MAX_PRECISION + 1, traps=[Inexact, InvalidOperation])
 
 INTEGER_RANGES = {
     "Edm.Byte": range(2**8),
@@ -77,6 +78,12 @@ class Field:
             raise ValueError(f"{self.name!r} is not a valid field name")
         if self.type not in _INITIAL_VALUES:
             raise ValueError(f"unknown type {self.type!r}; use one of {', '.join(_INITIAL_VALUES)}")
+        for name in ("max_length", "precision", "scale"):
+            size = getattr(self, name)
+            if not (type(size) is int and size >= 0) and (size is not None or name == "scale"):
+                raise ValueError(f"{name} of {self.name} must be a whole number, not {size!r}")
+        if self.type == "Edm.Decimal" and not self.scale <= (self.precision or 0) <= MAX_PRECISION:
+            raise ValueError(f"{self.name} needs scale <= precision <= {MAX_PRECISION}")
         if self.measure and self.type != "Edm.Decimal":
             raise ValueError(f"the measure {self.name} must be an Edm.Decimal")
 
@@ -101,7 +108,9 @@ class Field:
         try:
             return self._coerce(value)
         except (ValueError, ArithmeticError) as error:
-            reason = error if isinstance(error, ValueError) else f"needs {self.scale} decimals"
+            reason = str(error)
+            if isinstance(error, DecimalException):
+                reason = f"not a number with at most {self.scale} decimals"
             raise ValueError(f"{self.name} ({self.type}) cannot hold {value!r}: {reason}") from None
 
     def _coerce(self, value: object) -> Value:
@@ -122,7 +131,10 @@ class Field:
             case "Edm.Binary", bytes() | str() as data:
                 return bytes.fromhex(data) if isinstance(data, str) else data
             case "Edm.Time", time() | str():
-                return time.fromisoformat(str(value))
+                clock = time.fromisoformat(str(value))
+                if clock.microsecond or clock.tzinfo:
+                    raise ValueError("takes whole seconds and no time zone")
+                return clock
             case "Edm.DateTime" | "Edm.DateTimeOffset", date() | str():
                 return self._moment(datetime.fromisoformat(str(value).replace("Z", "+00:00")))
             case kind, int() | str() as whole if kind in INTEGER_RANGES:

@@ -157,7 +157,7 @@ class OdpService(Service):
         else:
             self._queue.finish(read, self.switches)
         count = read.matching.count() if query.wants_count else None
-        feed = Feed(read.rows.between(page.start, page.stop), count, *self._links(read, page))
+        feed = Feed(read.rows.runs(page.start, page.stop), count, *self._links(read, page))
         response = self.feed(Shape(self.base_url, self._data, read.selection), feed)
         if applied := self._applied_preferences(read, cursor, page):
             response.headers.append(("preference-applied", ",".join(applied)))

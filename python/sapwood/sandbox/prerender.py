@@ -25,8 +25,8 @@ def render_sales_items(
     switches = switches or Switches()
     entity = Entity(sales_dataset(stop, seed), switches)
     shape = Shape(f"{origin}{entity.service_path}/", entity.entity_set(switches))
-    rows = Stamped(entity.snapshot(), stamp("C", 1)).between(start, stop)
-    return b"".join(JsonWriter(shape, switches).rows(rows))
+    runs = Stamped(entity.snapshot(), stamp("C", 1)).runs(start, stop)
+    return b"".join(JsonWriter(shape, switches).rows(runs))
 
 
 def render_sales_metadata() -> bytes:

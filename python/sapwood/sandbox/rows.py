@@ -2,12 +2,12 @@
 
 import sys
 import threading
+from abc import ABC, abstractmethod
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import accumulate
-from typing import Protocol
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, chain
 
 from .dataset import Dataset
 from .model import Key, Row
@@ -16,23 +16,44 @@ Predicate = Callable[[Row], bool]
 EVERYTHING = sys.maxsize
 
 
-class Rows(Protocol):
+@dataclass(frozen=True)
+class BaseRun:
+    """Consecutive base rows that no change has touched, each with the cells of `stamp`."""
+
+    dataset: Dataset
+    indexes: range
+    stamp: Row = field(default_factory=dict)
+
+    def __iter__(self) -> Iterator[Row]:
+        rows = map(self.dataset.row_at, self.indexes)
+        return ({**row, **self.stamp} for row in rows) if self.stamp else rows
+
+
+Run = Iterable[Row]
+
+
+class Rows(ABC):
+    @abstractmethod
     def count(self, limit: int = EVERYTHING) -> int:
         """How many rows there are, looking no further than `limit`."""
 
-    def between(self, start: int, stop: int) -> Iterator[Row]:
+    @abstractmethod
+    def runs(self, start: int, stop: int) -> Iterator[Run]:
         """The rows in a range, which may reach past the end."""
+
+    def between(self, start: int, stop: int) -> Iterator[Row]:
+        return chain.from_iterable(self.runs(start, stop))
 
 
 @dataclass(frozen=True)
-class Listed:
+class Listed(Rows):
     rows: Sequence[Row]
 
     def count(self, limit: int = EVERYTHING) -> int:
         return min(limit, len(self.rows))
 
-    def between(self, start: int, stop: int) -> Iterator[Row]:
-        return iter(self.rows[start:stop])
+    def runs(self, start: int, stop: int) -> Iterator[Run]:
+        yield self.rows[start:stop]
 
 
 def base_position(dataset: Dataset, key: Key) -> tuple[int, bool]:
@@ -41,11 +62,11 @@ def base_position(dataset: Dataset, key: Key) -> tuple[int, bool]:
     return index, index < dataset.count and dataset.key_at(index) == key
 
 
-class Snapshot:
+class Snapshot(Rows):
     """Base rows under an overlay (None for a deleted row), in key order."""
 
     def __init__(self, dataset: Dataset, overlay: Mapping[Key, Row | None]) -> None:
-        self._row_at = dataset.row_at
+        self._dataset = dataset
         self._runs: list[range | list[Row]] = []
         start = 0
         for key in sorted(overlay):
@@ -60,16 +81,16 @@ class Snapshot:
     def count(self, limit: int = EVERYTHING) -> int:
         return min(limit, self._starts[-1])
 
-    def between(self, start: int, stop: int) -> Iterator[Row]:
+    def runs(self, start: int, stop: int) -> Iterator[Run]:
         for number in range(bisect_right(self._starts, start) - 1, len(self._runs)):
             first = self._starts[number]
             if first >= stop:
                 return
             run = self._runs[number][max(start - first, 0) : stop - first]
-            yield from map(self._row_at, run) if isinstance(run, range) else run
+            yield BaseRun(self._dataset, run) if isinstance(run, range) else run
 
 
-class Filtered:
+class Filtered(Rows):
     """Scans only as far as it is asked to, and remembers the positions that matched."""
 
     def __init__(self, rows: Rows, predicate: Predicate) -> None:
@@ -84,13 +105,13 @@ class Filtered:
                 self._positions.append(at)
             return min(limit, len(self._positions))
 
-    def between(self, start: int, stop: int) -> Iterator[Row]:
+    def runs(self, start: int, stop: int) -> Iterator[Run]:
         for at in self._positions[start : self.count(stop)]:
-            yield from self._rows.between(at, at + 1)
+            yield from self._rows.runs(at, at + 1)
 
 
 @dataclass(frozen=True)
-class Window:
+class Window(Rows):
     rows: Rows
     skip: int
     top: int
@@ -98,12 +119,12 @@ class Window:
     def count(self, limit: int = EVERYTHING) -> int:
         return max(0, self.rows.count(self.skip + min(limit, self.top)) - self.skip)
 
-    def between(self, start: int, stop: int) -> Iterator[Row]:
-        return self.rows.between(self.skip + start, self.skip + min(stop, self.top))
+    def runs(self, start: int, stop: int) -> Iterator[Run]:
+        return self.rows.runs(self.skip + start, self.skip + min(stop, self.top))
 
 
 @dataclass(frozen=True)
-class Stamped:
+class Stamped(Rows):
     """Adds the same cells to every row."""
 
     rows: Rows
@@ -112,5 +133,9 @@ class Stamped:
     def count(self, limit: int = EVERYTHING) -> int:
         return self.rows.count(limit)
 
-    def between(self, start: int, stop: int) -> Iterator[Row]:
-        return ({**row, **self.stamp} for row in self.rows.between(start, stop))
+    def runs(self, start: int, stop: int) -> Iterator[Run]:
+        for run in self.rows.runs(start, stop):
+            if isinstance(run, BaseRun):
+                yield replace(run, stamp=self.stamp)
+            else:
+                yield ({**row, **self.stamp} for row in run)

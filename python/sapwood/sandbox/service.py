@@ -110,7 +110,7 @@ class Service(ABC):
         if page.following:
             link = next_link(self.request, self.root, address, str(page.following))
         count = matching.count() if query.wants_count else None
-        return self.feed(shape, Feed(rows.between(page.start, page.stop), count, link))
+        return self.feed(shape, Feed(rows.runs(page.start, page.stop), count, link))
 
     def _service_document(self) -> Response:
         names = [each.name for each in self.sets]

@@ -95,7 +95,7 @@ def _json_value_writer(field: Field, switches: Switches) -> Callable[[Any], str]
     if field.type in FLOAT_TYPES and switches.floats_as_numbers:
         return lambda value: str(value) if math.isfinite(value) else f'"{plain_text(field, value)}"'
     if field.type == "Edm.Time" and switches.midnight_as_24h:
-        return lambda value: string(plain_text(field, value).replace("00H00M00S", "24H00M00S"))
+        return lambda value: string(plain_text(field, value) if value != time(0) else "PT24H00M00S")
     return lambda value: string(plain_text(field, value))
 
 

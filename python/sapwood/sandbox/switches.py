@@ -150,12 +150,9 @@ class Switches:
 
     def set(self, **values: Any) -> None:
         """Sets all of the switches, or none if one is refused."""
-        Switches().__assign(values)
-        self.__assign(values)
-
-    def __assign(self, values: dict[str, Any]) -> None:
-        for name, value in values.items():
-            setattr(self, name, value)
+        for target in (Switches(), self):
+            for name, value in values.items():
+                setattr(target, name, value)
 
     def set_from_text(self, name: str, text: str) -> None:
         kind = type(_declared(name).default)

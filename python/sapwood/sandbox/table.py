@@ -109,7 +109,8 @@ class Table:
             if any(field.name == name for field in self.fields + ODQ_FIELDS):
                 raise ValueError(f"{self.dataset.set_name} already has a field {name}")
             self._fields_added += 1
-            self.fields += (Field(name, edm_type, label, generation=self._fields_added, **facets),)
+            added = Field(name, edm_type, label, generation=self._fields_added, **facets)
+            self.fields += (added,)
 
     def remove_field(self, name: str) -> None:
         with self.lock:
