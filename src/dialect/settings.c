@@ -201,7 +201,7 @@ bool sw_read_setting(sw_reader *reader, const char *role, sw_settings *settings)
         sw_report_after_settings(reader, "an option", NULL);
         return false;
     }
-    sw_setting setting = {.span = sw_span_of(reader, &reader->token)};
+    sw_setting setting = {.span = sw_span_of(reader, &reader->token), .value.text = ""};
     setting.name = sw_take_keyword(reader);
     SW_NEED(sw_expect_symbol(reader, '='));
     const char *start = reader->token.start;
