@@ -1,0 +1,303 @@
+#include <isa-l/igzip_lib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "iceberg/avro.h"
+#include "iceberg/avro_schema.h"
+
+enum {
+    INFLATE_STEP = 64 * 1024,
+    MAX_BLOCK_MIB = 256,
+    /* Nulls and empty records take no bytes, so a file's size alone does not bound its values. */
+    MAX_RECORD_VALUES = 1024 * 1024,
+    MAX_VALUES_PER_BYTE = 16,
+};
+
+typedef struct decoder {
+    sw_slice rest;
+    sw_arena *arena;
+    size_t values_left;
+    sw_error *err;
+} decoder;
+
+struct sw_avro_reader {
+    sw_arena *arena;
+    sw_avro_value header;
+    const sw_avro_type *schema;
+    sw_slice sync;
+    struct inflate_state *inflater; /* NULL under the null codec. */
+    sw_slice file;                  /* What follows the current block. */
+
+    sw_buf inflated;
+    sw_slice block; /* What follows the current record. */
+    int64_t block_records;
+    size_t block_values_left;
+
+    sw_arena record_arena;
+    sw_avro_value record;
+};
+
+static sw_status damaged(sw_error *err, const char *how)
+{
+    return sw_fail(err, SW_FAILED, "the Avro data is damaged: %s", how);
+}
+
+static sw_status take(decoder *d, int64_t size, sw_slice *out)
+{
+    if (size < 0 || (uint64_t)size > d->rest.size)
+        return damaged(d->err, "it ends early");
+    *out = (sw_slice){d->rest.data, (size_t)size};
+    d->rest = (sw_slice){d->rest.data + size, d->rest.size - (size_t)size};
+    return SW_OK;
+}
+
+static sw_status take_long(decoder *d, int64_t *out)
+{
+    uint64_t zigzag = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+        sw_slice byte = {0};
+        SW_TRY(take(d, 1, &byte));
+        zigzag |= (uint64_t)(*byte.data & 0x7f) << shift;
+        if (!(*byte.data & 0x80)) {
+            *out = (int64_t)((zigzag >> 1) ^ -(zigzag & 1));
+            return SW_OK;
+        }
+    }
+    return damaged(d->err, "a number is too long");
+}
+
+static sw_status take_bytes(decoder *d, sw_slice *out)
+{
+    int64_t size = 0;
+    SW_TRY(take_long(d, &size));
+    return take(d, size, out);
+}
+
+static sw_status decode(decoder *d, const sw_avro_type *type, int depth, sw_avro_value *out);
+
+static sw_status decode_child(decoder *d, sw_avro_member member, int depth, sw_avro_value *parent)
+{
+    sw_avro_value child = {.field_id = member.field_id};
+    SW_TRY(decode(d, member.type, depth + 1, &child));
+    SW_PUSH(d->arena, &parent->children, child);
+    return SW_OK;
+}
+
+static sw_status decode_items(decoder *d, const sw_avro_type *type, int depth, sw_avro_value *out)
+{
+    static const sw_avro_type key = {.kind = SW_AVRO_STRING};
+    for (;;) {
+        int64_t count = 0;
+        int64_t size = 0;
+        SW_TRY(take_long(d, &count));
+        if (!count)
+            return SW_OK;
+        /* A negative count announces the run's size in bytes. */
+        if (count < 0)
+            SW_TRY(take_long(d, &size));
+        for (; count; count += count < 0 ? 1 : -1) {
+            if (type->kind == SW_AVRO_MAP)
+                SW_TRY(decode_child(d, (sw_avro_member){-1, &key}, depth, out));
+            SW_TRY(decode_child(d, type->members.items[0], depth, out));
+        }
+    }
+}
+
+static sw_status decode_branch(decoder *d, const sw_avro_type *type, int depth, sw_avro_value *out)
+{
+    int64_t branch = 0;
+    SW_TRY(take_long(d, &branch));
+    if (branch < 0 || (uint64_t)branch >= type->members.count)
+        return damaged(d->err, "a union has no such branch");
+    return decode(d, type->members.items[branch].type, depth + 1, out);
+}
+
+static sw_status decode_fields(decoder *d, const sw_avro_type *type, int depth, sw_avro_value *out)
+{
+    /* Sized exactly, since most records are pairs of a key and a value. */
+    out->children.capacity = SW_MIN(type->members.count, 32);
+    out->children.items = SW_NEW_ARRAY(d->arena, sw_avro_value, out->children.capacity);
+    SW_EACH (member, &type->members)
+        SW_TRY(decode_child(d, *member, depth, out));
+    return SW_OK;
+}
+
+static sw_status decode(decoder *d, const sw_avro_type *type, int depth, sw_avro_value *out)
+{
+    if (depth > SW_AVRO_MAX_DEPTH)
+        return damaged(d->err, "it is nested too deeply");
+    if (!d->values_left--)
+        return damaged(d->err, "a record has too many values");
+    out->kind = type->kind;
+    switch (type->kind) {
+    case SW_AVRO_NULL:
+        break;
+    case SW_AVRO_BOOLEAN:
+        SW_TRY(take(d, 1, &out->bytes));
+        out->number = *out->bytes.data != 0;
+        break;
+    case SW_AVRO_INT:
+    case SW_AVRO_ENUM:
+        SW_TRY(take_long(d, &out->number));
+        return out->number == (int32_t)out->number ? SW_OK : damaged(d->err, "an int is too large");
+    case SW_AVRO_LONG:
+        return take_long(d, &out->number);
+    case SW_AVRO_FLOAT:
+        return take(d, sizeof(float), &out->bytes);
+    case SW_AVRO_DOUBLE:
+        return take(d, sizeof(double), &out->bytes);
+    case SW_AVRO_BYTES:
+    case SW_AVRO_STRING:
+        return take_bytes(d, &out->bytes);
+    case SW_AVRO_FIXED:
+        return take(d, type->size, &out->bytes);
+    case SW_AVRO_RECORD:
+        return decode_fields(d, type, depth, out);
+    case SW_AVRO_ARRAY:
+    case SW_AVRO_MAP:
+        return decode_items(d, type, depth, out);
+    case SW_AVRO_UNION:
+        return decode_branch(d, type, depth, out);
+    }
+    return SW_OK;
+}
+
+const char *sw_avro_header(const sw_avro_reader *reader, const char *key)
+{
+    const sw_avro_value *pairs = reader->header.children.items;
+    for (size_t i = 0; i < reader->header.children.count; i += 2)
+        if (pairs[i].bytes.size == strlen(key) && !memcmp(pairs[i].bytes.data, key, strlen(key)))
+            return sw_arena_copy(reader->arena, pairs[i + 1].bytes.data, pairs[i + 1].bytes.size);
+    return NULL;
+}
+
+static sw_status read_header(sw_avro_reader *reader, sw_slice file, sw_error *err)
+{
+    const size_t magic_size = strlen(SW_AVRO_MAGIC);
+    if (file.size < magic_size || memcmp(file.data, SW_AVRO_MAGIC, magic_size) != 0)
+        return sw_fail(err, SW_FAILED, "it is not an Avro file");
+    decoder d = {
+        {file.data + magic_size, file.size - magic_size}, reader->arena, MAX_RECORD_VALUES, err};
+    sw_avro_member values = {-1, &(sw_avro_type){.kind = SW_AVRO_BYTES}};
+    const sw_avro_type map = {.kind = SW_AVRO_MAP, .members = {&values, 1, 1}};
+    SW_TRY(decode(&d, &map, 0, &reader->header));
+    SW_TRY(take(&d, SW_AVRO_SYNC_SIZE, &reader->sync));
+    reader->file = d.rest;
+    return SW_OK;
+}
+
+static void release_reader(void *argument)
+{
+    sw_avro_reader *reader = argument;
+    sw_buf_release(&reader->inflated);
+    sw_arena_release(&reader->record_arena);
+}
+
+sw_status sw_avro_open(sw_arena *arena, sw_slice file, sw_avro_reader **out, sw_error *err)
+{
+    sw_avro_reader *reader = SW_NEW(arena, sw_avro_reader);
+    reader->arena = arena;
+    sw_arena_defer(arena, release_reader, reader);
+    SW_TRY(read_header(reader, file, err));
+
+    const char *codec = sw_avro_header(reader, "avro.codec");
+    if (sw_text_equal(codec, "deflate")) {
+        reader->inflater = SW_NEW(arena, struct inflate_state);
+    } else if (codec && !sw_text_equal(codec, "null")) {
+        sw_error_set(err, SW_FAILED, "the Avro codec \"%s\" is not supported", codec);
+        return sw_error_hint(err, "set the table's write.avro.compression-codec to gzip, and "
+                                  "rewrite its manifests");
+    }
+    const char *schema = sw_avro_header(reader, "avro.schema");
+    if (!schema)
+        return damaged(err, "it has no schema");
+    SW_TRY(sw_avro_schema_parse(arena, schema, &reader->schema, err));
+    *out = reader;
+    return SW_OK;
+}
+
+static sw_status inflate_block(sw_avro_reader *reader, sw_error *err)
+{
+    struct inflate_state *state = reader->inflater;
+    sw_buf *out = &reader->inflated;
+    sw_buf_resize(out, 0);
+    isal_inflate_init(state);
+    state->next_in = (uint8_t *)reader->block.data;
+    state->avail_in = (uint32_t)SW_MIN(reader->block.size, UINT32_MAX);
+    while (state->block_state != ISAL_BLOCK_FINISH) {
+        state->next_out = (uint8_t *)sw_buf_reserve(out, INFLATE_STEP);
+        state->avail_out = INFLATE_STEP;
+        const bool failed = isal_inflate(state) != ISAL_DECOMP_OK;
+        if (failed || (state->avail_out && state->block_state != ISAL_BLOCK_FINISH))
+            return damaged(err, "a block cannot be inflated");
+        sw_buf_resize(out, out->size + INFLATE_STEP - state->avail_out);
+        if (out->size > (size_t)MAX_BLOCK_MIB << 20)
+            return sw_fail(err, SW_FAILED, "an Avro block is larger than the limit of %d MiB",
+                           MAX_BLOCK_MIB);
+    }
+    reader->block = sw_buf_slice(out);
+    return SW_OK;
+}
+
+static sw_status read_block(sw_avro_reader *reader, sw_error *err)
+{
+    decoder d = {.rest = reader->file, .err = err};
+    sw_slice sync = {0};
+    SW_TRY(take_long(&d, &reader->block_records));
+    SW_TRY(take_bytes(&d, &reader->block));
+    SW_TRY(take(&d, SW_AVRO_SYNC_SIZE, &sync));
+    if (reader->block_records < 0 || memcmp(sync.data, reader->sync.data, sync.size) != 0)
+        return damaged(err, "a block is malformed");
+    reader->file = d.rest;
+    if (reader->inflater)
+        SW_TRY(inflate_block(reader, err));
+    reader->block_values_left = (reader->block.size + 1) * MAX_VALUES_PER_BYTE;
+    return SW_OK;
+}
+
+sw_status sw_avro_next(sw_avro_reader *reader, const sw_avro_value **out, sw_error *err)
+{
+    *out = NULL;
+    while (!reader->block_records) {
+        if (reader->block.size)
+            return damaged(err, "a block holds more than its records");
+        if (!reader->file.size)
+            return SW_OK;
+        SW_TRY(read_block(reader, err));
+    }
+    sw_arena_release(&reader->record_arena);
+    reader->record = (sw_avro_value){.field_id = -1};
+    const size_t allowed = SW_MIN(reader->block_values_left, (size_t)MAX_RECORD_VALUES);
+    decoder d = {reader->block, &reader->record_arena, allowed, err};
+    SW_TRY(decode(&d, reader->schema, 0, &reader->record));
+    reader->block = d.rest;
+    reader->block_records--;
+    reader->block_values_left -= allowed - d.values_left;
+    *out = &reader->record;
+    return SW_OK;
+}
+
+const sw_avro_value *sw_avro_field(const sw_avro_value *record, int id)
+{
+    if (record)
+        SW_EACH (field, &record->children)
+            if (field->field_id == id)
+                return field;
+    return NULL;
+}
+
+int64_t sw_avro_number(const sw_avro_value *record, int id, int64_t otherwise)
+{
+    const sw_avro_value *field = sw_avro_field(record, id);
+    const bool fits = field && field->kind >= SW_AVRO_BOOLEAN && field->kind <= SW_AVRO_LONG;
+    return fits ? field->number : otherwise;
+}
+
+sw_slice sw_avro_bytes(sw_arena *arena, const sw_avro_value *record, int id)
+{
+    const sw_avro_value *field = sw_avro_field(record, id);
+    if (!field || field->kind < SW_AVRO_FLOAT || field->kind > SW_AVRO_FIXED)
+        return (sw_slice){0};
+    return (sw_slice){sw_arena_copy(arena, field->bytes.data, field->bytes.size),
+                      field->bytes.size};
+}

@@ -1,0 +1,130 @@
+#include "iceberg/catalog.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "iceberg/catalog_driver.h"
+#include "iceberg/number.h"
+
+enum {
+    MAX_FOLDER_NAME = 200,
+    KEPT_OF_LONG_NAME = 100,
+};
+
+struct sw_catalog {
+    const sw_catalog_ops *ops;
+    void *self;
+    sw_store *store;
+    bool read_only;
+    char warehouse[]; /* Without a final slash. */
+};
+
+sw_catalog *sw_catalog_new(const sw_catalog_ops *ops, void *self, sw_store *store,
+                           const char *warehouse, bool read_only)
+{
+    size_t size = strlen(warehouse);
+    size -= size && warehouse[size - 1] == '/';
+    sw_catalog *catalog = sw_alloc(sizeof *catalog + size + 1);
+    *catalog = (sw_catalog){.ops = ops, .self = self, .store = store, .read_only = read_only};
+    memcpy(catalog->warehouse, warehouse, size);
+    catalog->warehouse[size] = '\0';
+    return catalog;
+}
+
+void sw_catalog_close(sw_catalog *catalog)
+{
+    if (catalog)
+        catalog->ops->close(catalog->self);
+    free(catalog);
+}
+
+sw_store *sw_catalog_store(const sw_catalog *catalog)
+{
+    return catalog->store;
+}
+
+/* FNV-1a in 128 bits. */
+static void add_digest(sw_buf *out, const char *text)
+{
+    sw_uint128 hash = (sw_uint128)0x6c62272e07bb0142U << 64 | 0x62b821756295c58dU;
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * ((sw_uint128)1 << 88 | 0x13b);
+    sw_buf_printf(out, "%016" PRIx64 "%016" PRIx64, (uint64_t)(hash >> 64), (uint64_t)hash);
+}
+
+/* Escapes with ~, since readers disagree on whether % in a location is an escape. No escaped name
+ * holds ~~, so those that end in a digest stand apart. */
+static const char *folder_name(sw_arena *arena, const char *name)
+{
+    SW_AUTO(sw_buf) folder = {0};
+    for (const char *at = name; *at; at++) {
+        const char c = *at;
+        if ((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+            c == '_' || c == '-')
+            sw_buf_add_byte(&folder, c);
+        else
+            sw_buf_printf(&folder, "~%02x", (unsigned char)c);
+    }
+    if (!folder.size || folder.size > MAX_FOLDER_NAME) {
+        sw_buf_resize(&folder, SW_MIN(folder.size, (size_t)KEPT_OF_LONG_NAME));
+        sw_buf_add(&folder, "~~");
+        add_digest(&folder, name);
+    }
+    return sw_buf_finish(&folder, arena);
+}
+
+char *sw_catalog_location(const sw_catalog *catalog, sw_arena *arena, sw_table_id id)
+{
+    return sw_arena_printf(arena, "%s/%s/%s", catalog->warehouse, folder_name(arena, id.database),
+                           folder_name(arena, id.name));
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    const sw_table_id *a = left;
+    const sw_table_id *b = right;
+    const int order = strcmp(a->database, b->database);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+sw_status sw_catalog_list(sw_catalog *catalog, sw_arena *arena, sw_table_ids *out, sw_error *err)
+{
+    *out = (sw_table_ids){0};
+    SW_TRY(catalog->ops->list(catalog->self, arena, out, err));
+    if (out->items)
+        qsort(out->items, out->count, sizeof *out->items, compare_ids);
+    return SW_OK;
+}
+
+sw_status sw_catalog_load(sw_catalog *catalog, sw_table_id id, sw_arena *arena, sw_metadata **out,
+                          sw_error *err)
+{
+    *out = NULL;
+    const sw_status status = catalog->ops->load(catalog->self, id, arena, out, err);
+    if (status == SW_OK || status == SW_NOT_FOUND)
+        return status;
+    return sw_error_wrap(err, "loading table %s.%s", id.database, id.name);
+}
+
+static sw_status check_writable(const sw_catalog *catalog, sw_table_id id, sw_error *err)
+{
+    if (!catalog->read_only)
+        return SW_OK;
+    return sw_fail(err, SW_FAILED, "cannot change table %s.%s: the catalog is open read-only",
+                   id.database, id.name);
+}
+
+sw_status sw_catalog_commit(sw_catalog *catalog, sw_table_id id, sw_metadata *table, sw_error *err)
+{
+    SW_TRY(check_writable(catalog, id, err));
+    if (catalog->ops->commit(catalog->self, id, table, err) != SW_OK)
+        return sw_error_wrap(err, "committing table %s.%s", id.database, id.name);
+    return SW_OK;
+}
+
+sw_status sw_catalog_drop(sw_catalog *catalog, sw_table_id id, sw_error *err)
+{
+    SW_TRY(check_writable(catalog, id, err));
+    return catalog->ops->drop(catalog->self, id, err);
+}

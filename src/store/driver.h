@@ -1,0 +1,22 @@
+/* What a kind of store implements. store.h gives each call's contract. */
+#pragma once
+
+#include "store/store.h"
+
+typedef struct sw_store_ops {
+    sw_status (*read)(void *self, const char *uri, sw_buf *out, sw_error *err);
+    sw_status (*create)(void *self, const char *uri, sw_slice bytes, sw_error *err);
+    sw_status (*list)(void *self, const char *folder, sw_arena *arena, sw_strings *out,
+                      sw_error *err);
+    sw_status (*remove)(void *self, const char *uri, sw_error *err);
+
+    const char *(*engine_path)(void *self, sw_arena *arena, const char *uri);
+    const char *(*uri)(void *self, sw_arena *arena, const char *engine_path);
+    sw_status (*make_folder)(void *self, const char *folder, sw_error *err);
+    sw_status (*sync)(void *self, const char *folder, const char *uri, sw_error *err);
+} sw_store_ops;
+
+struct sw_store {
+    const sw_store_ops *ops;
+    void *self;
+};

@@ -1,0 +1,175 @@
+/* Objects as files on a local disk. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "store/driver.h"
+
+enum {
+    READ_LIMIT = 1024 * 1024 * 1024
+};
+
+/* Points into `uri`. NULL if it is not local. */
+static const char *path_of(const char *uri)
+{
+    if (sw_text_starts_with(uri, "file://"))
+        uri += strlen("file://");
+    else if (sw_text_starts_with(uri, "file:"))
+        uri += strlen("file:");
+    return *uri == '/' ? uri : NULL;
+}
+
+static sw_status resolve(const char *uri, const char **path, sw_error *err)
+{
+    *path = path_of(uri);
+    return *path ? SW_OK : sw_fail(err, SW_INVALID, "%s is not an absolute local path", uri);
+}
+
+static size_t size_without_final_slashes(const char *path)
+{
+    size_t size = strlen(path);
+    while (size && path[size - 1] == '/')
+        size--;
+    return size;
+}
+
+static sw_status local_read(SW_UNUSED void *self, const char *uri, sw_buf *out, sw_error *err)
+{
+    const char *path = NULL;
+    SW_TRY(resolve(uri, &path, err));
+    return sw_file_read(path, READ_LIMIT, out, err);
+}
+
+static sw_status local_create(SW_UNUSED void *self, const char *uri, sw_slice bytes, sw_error *err)
+{
+    const char *path = NULL;
+    SW_TRY(resolve(uri, &path, err));
+    SW_AUTO(sw_arena) arena = {0};
+    const char *folder = sw_file_parent(&arena, path);
+    SW_TRY(sw_file_make_folders(folder, err));
+
+    const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return errno == EEXIST ? sw_fail(err, SW_CONFLICT, "%s already exists", path)
+                               : sw_fail_errno(err, "cannot create %s", path);
+    sw_status status = sw_file_write_all(fd, bytes, path, err);
+    if (status == SW_OK && fsync(fd) != 0)
+        status = sw_fail_errno(err, "cannot flush %s", path);
+    close(fd);
+    if (status == SW_OK)
+        status = sw_file_sync(folder, err);
+    if (status != SW_OK)
+        unlink(path);
+    return status;
+}
+
+static const char *local_uri(SW_UNUSED void *self, sw_arena *arena, const char *engine_path)
+{
+    return sw_arena_printf(arena, "%s%s", *engine_path == '/' ? "file://" : "", engine_path);
+}
+
+static sw_status list_folder(const char *path, sw_arena *arena, sw_strings *out, sw_error *err);
+
+static sw_status list_entry(const char *folder, const char *name, sw_arena *arena, sw_strings *out,
+                            sw_error *err)
+{
+    if (!strcmp(name, ".") || !strcmp(name, ".."))
+        return SW_OK;
+    const char *uri = sw_arena_printf(arena, "file://%.*s/%s",
+                                      (int)size_without_final_slashes(folder), folder, name);
+    const char *path = uri + strlen("file://");
+    struct stat info;
+    if (lstat(path, &info) != 0)
+        return errno == ENOENT ? SW_OK : sw_fail_errno(err, "cannot list %s", path);
+    if (S_ISDIR(info.st_mode))
+        return list_folder(path, arena, out, err);
+    SW_PUSH(arena, out, uri);
+    return SW_OK;
+}
+
+static sw_status list_folder(const char *path, sw_arena *arena, sw_strings *out, sw_error *err)
+{
+    struct dirent **entries = NULL;
+    const int count = scandir(path, &entries, NULL, alphasort);
+    if (count < 0)
+        return errno == ENOENT ? SW_OK : sw_fail_errno(err, "cannot list %s", path);
+    sw_status status = SW_OK;
+    for (int i = 0; i < count; i++) {
+        if (status == SW_OK)
+            status = list_entry(path, entries[i]->d_name, arena, out, err);
+        free(entries[i]);
+    }
+    free(entries);
+    return status;
+}
+
+static sw_status local_list(SW_UNUSED void *self, const char *folder, sw_arena *arena,
+                            sw_strings *out, sw_error *err)
+{
+    const char *path = NULL;
+    SW_TRY(resolve(folder, &path, err));
+    return list_folder(path, arena, out, err);
+}
+
+static sw_status local_remove(SW_UNUSED void *self, const char *uri, sw_error *err)
+{
+    const char *path = NULL;
+    SW_TRY(resolve(uri, &path, err));
+    return sw_file_remove_tree(path, err);
+}
+
+static const char *local_engine_path(SW_UNUSED void *self, sw_arena *arena, const char *uri)
+{
+    const char *path = path_of(uri);
+    return sw_arena_text(arena, path ? path : uri);
+}
+
+static sw_status local_make_folder(SW_UNUSED void *self, const char *folder, sw_error *err)
+{
+    const char *path = NULL;
+    SW_TRY(resolve(folder, &path, err));
+    return sw_file_make_folders(path, err);
+}
+
+static sw_status local_sync(SW_UNUSED void *self, const char *folder, const char *uri,
+                            sw_error *err)
+{
+    const char *top = NULL;
+    const char *path = NULL;
+    SW_TRY(resolve(folder, &top, err));
+    SW_TRY(resolve(uri, &path, err));
+    const size_t top_size = size_without_final_slashes(top);
+    if (strncmp(path, top, top_size) != 0 || path[top_size] != '/')
+        return sw_fail(err, SW_FAILED, "%s is not below %s", path, top);
+
+    /* DuckDB may have made each folder on the way, and flushes none. */
+    SW_TRY(sw_file_sync(path, err));
+    SW_AUTO(sw_arena) arena = {0};
+    for (size_t end = strlen(path); end-- > top_size;)
+        if (path[end] == '/')
+            SW_TRY(sw_file_sync(sw_arena_copy(&arena, path, end + 1), err));
+    return SW_OK;
+}
+
+static const sw_store_ops local_ops = {
+    .read = local_read,
+    .create = local_create,
+    .list = local_list,
+    .remove = local_remove,
+    .engine_path = local_engine_path,
+    .uri = local_uri,
+    .make_folder = local_make_folder,
+    .sync = local_sync,
+};
+
+sw_store *sw_store_local(void)
+{
+    static sw_store store = {.ops = &local_ops};
+    return &store;
+}

@@ -1,0 +1,44 @@
+#include "store/store.h"
+
+#include "store/driver.h"
+
+sw_status sw_store_read(sw_store *store, const char *uri, sw_buf *out, sw_error *err)
+{
+    return store->ops->read(store->self, uri, out, err);
+}
+
+sw_status sw_store_create(sw_store *store, const char *uri, sw_slice bytes, sw_error *err)
+{
+    return store->ops->create(store->self, uri, bytes, err);
+}
+
+sw_status sw_store_list(sw_store *store, const char *folder, sw_arena *arena, sw_strings *out,
+                        sw_error *err)
+{
+    return store->ops->list(store->self, folder, arena, out, err);
+}
+
+sw_status sw_store_remove(sw_store *store, const char *uri, sw_error *err)
+{
+    return store->ops->remove(store->self, uri, err);
+}
+
+const char *sw_store_engine_path(sw_store *store, sw_arena *arena, const char *uri)
+{
+    return store->ops->engine_path(store->self, arena, uri);
+}
+
+const char *sw_store_uri(sw_store *store, sw_arena *arena, const char *engine_path)
+{
+    return store->ops->uri(store->self, arena, engine_path);
+}
+
+sw_status sw_store_make_folder(sw_store *store, const char *folder, sw_error *err)
+{
+    return store->ops->make_folder(store->self, folder, err);
+}
+
+sw_status sw_store_sync(sw_store *store, const char *folder, const char *uri, sw_error *err)
+{
+    return store->ops->sync(store->self, folder, uri, err);
+}

@@ -1,0 +1,38 @@
+/* Objects named by URI. Every call is safe on any thread.
+ *
+ * A local URI is "file://" and an absolute path, with nothing escaped, as Iceberg's other
+ * implementations write it. "file:/path" and a bare absolute path are read too. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+typedef struct sw_store sw_store;
+
+/* Lives as long as the process. */
+sw_store *sw_store_local(void);
+
+/* Appends the object to `out`. SW_NOT_FOUND if it is absent. */
+SW_NODISCARD sw_status sw_store_read(sw_store *store, const char *uri, sw_buf *out, sw_error *err);
+
+/* Writes a new object durably. SW_CONFLICT if one exists. */
+SW_NODISCARD sw_status sw_store_create(sw_store *store, const char *uri, sw_slice bytes,
+                                       sw_error *err);
+
+/* Adds the URIs of all objects below `folder`, at any depth, to `out`. A missing one is empty. */
+SW_NODISCARD sw_status sw_store_list(sw_store *store, const char *folder, sw_arena *arena,
+                                     sw_strings *out, sw_error *err);
+
+/* Removes one object, or a folder with all below it. Absence is success. */
+SW_NODISCARD sw_status sw_store_remove(sw_store *store, const char *uri, sw_error *err);
+
+/* DuckDB reads and writes Parquet by itself. These calls go around that. */
+
+/* What DuckDB calls the object, and back. */
+const char *sw_store_engine_path(sw_store *store, sw_arena *arena, const char *uri);
+const char *sw_store_uri(sw_store *store, sw_arena *arena, const char *engine_path);
+/* Before DuckDB writes into `folder`. */
+SW_NODISCARD sw_status sw_store_make_folder(sw_store *store, const char *folder, sw_error *err);
+/* After it wrote `uri` somewhere below `folder`: makes the object and its name durable. */
+SW_NODISCARD sw_status sw_store_sync(sw_store *store, const char *folder, const char *uri,
+                                     sw_error *err);
