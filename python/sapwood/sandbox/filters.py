@@ -9,7 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from .messages import GatewayError
-from .model import INTEGER_RANGES, EntitySet, Field, Row, Value
+from .model import INTEGER_RANGES, EntitySet, Field, Row, Value, parse_moment
 from .rows import Predicate
 
 MAX_DEPTH = 50
@@ -27,12 +27,6 @@ _FUNCTIONS: dict[str, Callable[[str, str], bool]] = {
 }
 
 
-def _moment(text: str) -> datetime:
-    # Python 3.10 reads neither Z nor any fraction but one of three or six digits.
-    text = re.sub(r"\.(\d+)", lambda found: f".{found[1][:6]:0<6}", text)
-    return datetime.fromisoformat(text.replace("Z", "+00:00"))
-
-
 def _time(*parts: str | None) -> time:
     hour, minute, second = (int(part or 0) for part in parts)
     return time(hour, minute, second)
@@ -48,8 +42,8 @@ _LITERALS: dict[str, tuple[str, Callable[..., Value]]] = {
     "Edm.Single": (f"({_REAL})[Ff]?", float),
     "Edm.Guid": (r"guid'([-0-9A-Fa-f]{36})'", lambda text: str(UUID(text))),
     "Edm.Binary": (r"(?:X|binary)'([0-9A-Fa-f]*)'", bytes.fromhex),
-    "Edm.DateTime": (f"datetime'({_MOMENT})'", _moment),
-    "Edm.DateTimeOffset": (rf"datetimeoffset'({_MOMENT}(?:Z|[-+]\d\d:\d\d))'", _moment),
+    "Edm.DateTime": (f"datetime'({_MOMENT})'", parse_moment),
+    "Edm.DateTimeOffset": (rf"datetimeoffset'({_MOMENT}(?:Z|[-+]\d\d:\d\d))'", parse_moment),
     "Edm.Time": (r"time'PT(?=\d)(?:(\d\d?)H)?(?:(\d\d?)M)?(?:(\d\d?)S)?'", _time),
 }
 

@@ -52,6 +52,12 @@ Cell = Value | Corrupt
 Row = Mapping[str, Cell]
 
 
+def parse_moment(text: str) -> datetime:
+    # Python 3.10 reads neither Z nor any fraction but one of three or six digits.
+    text = re.sub(r"\.(\d+)", lambda found: f".{found[1][:6]:0<6}", text)
+    return datetime.fromisoformat(text.replace("Z", "+00:00"))
+
+
 def true_value(cell: Cell) -> Value:
     return cell.value if isinstance(cell, Corrupt) else cell
 
@@ -136,7 +142,7 @@ class Field:
                     raise ValueError("takes whole seconds and no time zone")
                 return clock
             case "Edm.DateTime" | "Edm.DateTimeOffset", date() | str():
-                return self._moment(datetime.fromisoformat(str(value).replace("Z", "+00:00")))
+                return self._moment(parse_moment(str(value)))
             case kind, int() | str() as whole if kind in INTEGER_RANGES:
                 if int(whole) not in INTEGER_RANGES[kind]:
                     raise ValueError("out of range")
