@@ -15,7 +15,7 @@ static const char *const kind_names[] = {
 
 typedef struct parser {
     sw_arena *arena;
-    SW_LIST(const sw_avro_type *) named;
+    SW_LIST(sw_avro_member) named;
     json_t *names; /* Full name to index in `named`. */
     sw_error *err;
 } parser;
@@ -45,7 +45,7 @@ static sw_status declare(parser *p, const json_t *json, const sw_avro_type *type
     const char *dot = strrchr(name, '.');
     at->space = dot ? sw_arena_copy(p->arena, name, (size_t)(dot - name)) : "";
     json_object_set_new(p->names, name, json_integer((json_int_t)p->named.count));
-    SW_PUSH(p->arena, &p->named, type);
+    SW_PUSH(p->arena, &p->named, (sw_avro_member){.type = type});
     return SW_OK;
 }
 
@@ -56,7 +56,7 @@ static sw_status look_up(parser *p, const char *name, scope at, const sw_avro_ty
         index = json_object_get(p->names, name);
     if (!index || !p->named.items)
         return sw_fail(p->err, SW_FAILED, "the Avro schema has the unknown type \"%s\"", name);
-    *out = p->named.items[json_integer_value(index)];
+    *out = p->named.items[json_integer_value(index)].type;
     return SW_OK;
 }
 

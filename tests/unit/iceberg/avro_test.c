@@ -159,6 +159,10 @@ static void hostile_files_are_refused_by_cause(SW_UNUSED void **state)
 
 static void damage(sw_slice file)
 {
+    enum {
+        TAIL = 45
+    };
+    SW_ASSERT(file.size > TAIL);
     size_t count = 0;
     assert_ok(count_records(file, &count));
     assert_int_equal(count, 1);
@@ -171,7 +175,7 @@ static void damage(sw_slice file)
     for (int round = 0; round < 1500; round++) {
         char *copy = sw_arena_copy(&arena, file.data, file.size);
         /* Every other round spares the header. */
-        copy[file.size - 1 - next_random(&seed) % (round % 2 ? file.size : 45)] =
+        copy[file.size - 1 - next_random(&seed) % (round % 2 ? file.size : TAIL)] =
             (char)next_random(&seed);
         refused += count_records((sw_slice){copy, file.size}, &count) == SW_FAILED;
     }

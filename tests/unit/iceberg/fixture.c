@@ -86,7 +86,7 @@ sw_table_layout orders_layout(void)
     add_column(&layout.columns, "price", DECIMAL(9, 2));
     add_column(&layout.columns, "at", TYPE(SW_TIMESTAMP));
     add_column(&layout.columns, "weight", TYPE(SW_FLOAT));
-    SW_PUSH(&arena, &layout.key, "id");
+    SW_PUSH(&arena, &layout.key, layout.columns.items[0].name);
     return layout;
 }
 
