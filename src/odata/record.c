@@ -9,6 +9,7 @@ enum {
     MAX_LEARNT = 2048,
     MAX_LEARNT_NAME = 256,
     MAX_UNKNOWN_NAMES = 16,
+    READ_AHEAD = 1024,
 };
 
 typedef struct member {
@@ -146,16 +147,22 @@ static member *find_or_learn(sw_record_reader *reader, const sw_token *token)
     return m;
 }
 
+static inline uint64_t differ(const member *m, const char *at, size_t index)
+{
+    uint64_t word = 0;
+    memcpy(&word, at + index * sizeof word, sizeof word);
+    return (word & m->mask[index]) ^ m->prefix[index];
+}
+
 static inline bool is_next(const member *m, const char *at, const char *end)
 {
     if (end - at <= PREFIX_BYTES)
         return false;
-    uint64_t words[PREFIX_WORDS];
-    memcpy(words, at, sizeof words);
-    uint64_t difference = 0;
-    for (int i = 0; i < PREFIX_WORDS; i++)
-        difference |= (words[i] & m->mask[i]) ^ m->prefix[i];
-    return !difference &&
+    if (differ(m, at, 0) | differ(m, at, 1))
+        return false;
+    if (m->spelling.size <= PREFIX_BYTES / 2)
+        return true;
+    return !(differ(m, at, 2) | differ(m, at, 3)) &&
            (m->spelling.size <= PREFIX_BYTES || ((size_t)(end - at) > m->spelling.size &&
                                                  !memcmp(at, m->spelling.data, m->spelling.size)));
 }
@@ -193,10 +200,10 @@ static void drop_notes(sw_record_reader *reader)
 /* The hot loop. Its place is kept in a local, and reaches `scan` only around the slower calls. */
 static sw_scan_result read_members(sw_record_reader *reader, sw_scan *scan, int depth)
 {
-    sw_string_scanner *const string = scan->string;
     const char *const end = scan->end;
     const char *at = scan->at;
     for (member *m = &reader->start;; at++) {
+        sw_prefetch(at, READ_AHEAD);
         if (is_next(m->next, at, end)) {
             at += m->next->spelling.size;
         } else {
@@ -206,9 +213,17 @@ static sw_scan_result read_members(sw_record_reader *reader, sw_scan *scan, int 
         }
         m = m->next;
 
-        sw_scan quick = {at, end, string};
-        if (*at == '"' && sw_scan_string(&quick, m->token) == SW_SCAN_OK) {
-            at = quick.at;
+        const char *quote = *at == '"' ? sw_scan_short_string(at + 1, end) : NULL;
+        if (quote) {
+            *m->token = (sw_token){{at + 1, (size_t)(quote - at - 1)}, SW_TOKEN_STRING, 0};
+            at = quote + 1;
+        } else if (*at == '"') {
+            const sw_string_end stop = scan->string(at + 1, end);
+            *m->token =
+                (sw_token){{at + 1, (size_t)(stop.at - at - 1)}, SW_TOKEN_STRING, stop.flags};
+            scan->at = stop.at;
+            SW_SCAN_TRY(stop.result);
+            at = stop.at + 1;
         } else {
             scan->at = at;
             SW_SCAN_TRY(sw_scan_value(scan, depth, m->token));
@@ -263,7 +278,9 @@ sw_scan_result sw_record_read(sw_record_reader *reader, sw_scan *scan, int depth
         SW_SCAN_TRY(read_members(reader, scan, depth));
     scan->at++;
 
-    *out = (sw_record){.bytes = {first, (size_t)(scan->at - first)}, .tokens = reader->tokens};
+    *out = (sw_record){.bytes = {first, (size_t)(scan->at - first)},
+                       .slack = (size_t)(scan->end - scan->at),
+                       .tokens = reader->tokens};
     if (is_fault(reader)) {
         out->kind = SW_RECORD_FAULT;
     } else if (is_tombstone(reader)) {

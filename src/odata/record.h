@@ -17,6 +17,7 @@ typedef enum sw_record_kind {
 typedef struct sw_record {
     sw_record_kind kind;
     sw_slice bytes;
+    size_t slack;     /* The bytes after it that may be read. */
     sw_token *tokens; /* One per column; null for a missing member. */
     sw_token id;      /* A tombstone's link. */
 } sw_record;

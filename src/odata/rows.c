@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "odata/tombstone.h"
-#include "odata/value.h"
+#include "odata/value_usual.h"
 
 enum {
-    INLINE_BYTES = 12, /* The longest string that lives inside its duckdb_string_t. */
+    WRITE_AHEAD = 128,
     MAX_BATCH_STRING_BYTES = 4 * 1024 * 1024,
     MAX_SHOWN_BYTES = 80,
 };
@@ -142,7 +142,7 @@ static void put_null(column *c, size_t row)
 
 static void put_bytes(sw_rows *rows, const column *c, sw_slice bytes)
 {
-    if (bytes.size > INLINE_BYTES) {
+    if (bytes.size > SW_INLINE_BYTES) {
         duckdb_unsafe_vector_assign_string_element_len(c->vector, rows->row, bytes.data,
                                                        bytes.size);
         rows->string_bytes += bytes.size;
@@ -151,25 +151,6 @@ static void put_bytes(sw_rows *rows, const column *c, sw_slice bytes)
     duckdb_string_t string = {.value.inlined.length = (uint32_t)bytes.size};
     memcpy(string.value.inlined.inlined, bytes.data, bytes.size);
     ((duckdb_string_t *)c->data)[rows->row] = string;
-}
-
-/* Writes a short string without a branch on its length. Reads INLINE_BYTES from `text`. */
-static inline void put_inline(duckdb_string_t *to, sw_slice text)
-{
-    static const uint8_t masks[2 * INLINE_BYTES] = {255, 255, 255, 255, 255, 255,
-                                                    255, 255, 255, 255, 255, 255};
-    const uint8_t *mask = masks + INLINE_BYTES - text.size;
-    uint32_t head[2];
-    uint64_t tail[2];
-    memcpy(&head[0], text.data, 4);
-    memcpy(&head[1], mask, 4);
-    memcpy(&tail[0], text.data + 4, 8);
-    memcpy(&tail[1], mask + 4, 8);
-    head[0] &= head[1];
-    tail[0] &= tail[1];
-    to->value.inlined.length = (uint32_t)text.size;
-    memcpy(to->value.inlined.inlined, &head[0], 4);
-    memcpy(to->value.inlined.inlined + 4, &tail[0], 8);
 }
 
 static inline void put_integer(const column *c, size_t row, __int128 value)
@@ -185,7 +166,7 @@ static inline void put_integer(const column *c, size_t row, __int128 value)
             (duckdb_hugeint){(uint64_t)value, (int64_t)(value >> 64)};
 }
 
-static inline const char *put_decimal(const column *c, size_t row, sw_slice text)
+static const char *put_decimal(const column *c, size_t row, sw_slice text)
 {
     __int128 value = 0;
     const char *problem = sw_read_decimal(text, c->precision, c->scale, &value);
@@ -231,7 +212,8 @@ static sw_slice trim(sw_slice text)
 }
 
 /* The general route: any token into any column. Returns NULL, no_value or a problem. */
-static const char *put_value(sw_rows *rows, const column *c, const sw_token *token)
+static __attribute__((noinline)) const char *put_value(sw_rows *rows, const column *c,
+                                                       const sw_token *token)
 {
     if (token->kind == SW_TOKEN_NULL)
         return no_value;
@@ -275,31 +257,37 @@ static const char *put_value(sw_rows *rows, const column *c, const sw_token *tok
     }
 }
 
-/* The fast route: what most values look like. False leaves the value to the general route.
- * Only a token that lies in the record, which ends at `end`, comes without flags. */
-static inline bool put_usual(sw_rows *rows, const column *c, const sw_token *token, const char *end)
+/* The fast route. False leaves the value to the general one. */
+static inline bool put_usual(sw_rows *rows, const column *c, size_t row, const sw_token *token)
 {
     const sw_slice text = token->text;
-    const size_t row = rows->row;
-    if (token->kind != SW_TOKEN_STRING)
-        return false;
-    if (c->kind == SW_STRING && !token->flags) {
-        if (text.size <= INLINE_BYTES && end - text.data >= INLINE_BYTES)
-            put_inline((duckdb_string_t *)c->data + row, text);
+    int64_t value = 0;
+    if (c->kind == SW_STRING) {
+        if (token->flags)
+            return false;
+        if (text.size <= SW_INLINE_BYTES)
+            sw_usual_string(text, (duckdb_string_t *)c->data + row);
         else
             put_bytes(rows, c, text);
         return true;
     }
-    if (c->kind == SW_DECIMAL)
-        return !token->flags && text.size && !put_decimal(c, row, text);
-
-    int64_t instant = 0;
-    const bool date = c->kind == SW_DATE;
-    if ((!date && c->kind != SW_TIMESTAMP && c->kind != SW_TIMESTAMPTZ) ||
-        token->flags != SW_TEXT_ESCAPED || !sw_read_plain_instant(text, &instant) ||
-        (date && instant % SW_DAY_MICROS))
+    if (c->kind == SW_DECIMAL || c->kind == SW_INT || c->kind == SW_LONG) {
+        const int precision = c->kind == SW_DECIMAL ? c->precision : SW_SHORT_DIGITS;
+        if (!sw_usual_decimal(text, precision, c->scale, &value))
+            return false;
+    } else if (c->kind == SW_DATE) {
+        if (!sw_usual_instant(text, &value) || value % SW_DAY_MICROS)
+            return false;
+        value /= SW_DAY_MICROS;
+    } else if (c->kind == SW_BOOLEAN) {
+        value = *text.data == 't';
+        ((bool *)c->data)[row] = value;
+        return token->kind == SW_TOKEN_BARE && *text.data > '9';
+    } else if ((c->kind != SW_TIMESTAMP && c->kind != SW_TIMESTAMPTZ) ||
+               !sw_usual_instant(text, &value)) {
         return false;
-    put_integer(c, row, date ? instant / SW_DAY_MICROS : instant);
+    }
+    put_integer(c, row, value);
     return true;
 }
 
@@ -343,16 +331,23 @@ static void explain_column(sw_buf *reason, const sw_property *property, const sw
 /* Fills the current row. If `reason` is empty, the first bad value is explained there. */
 static void put_row(sw_rows *rows, const sw_record *record, sw_buf *reason)
 {
-    const char *end = record->bytes.data + record->bytes.size;
-    for (size_t i = 0; i < rows->count; i++) {
-        column *c = &rows->columns[i];
-        const sw_token *token = &record->tokens[i];
-        if (put_usual(rows, c, token, end))
+    /* The fast route reads past a token, so that must lie in the response, and not at its end. */
+    const bool inside = record->kind == SW_RECORD_ENTITY;
+    const char *const end = record->bytes.data + record->bytes.size + record->slack;
+    const size_t row = rows->row;
+    const sw_token *token = record->tokens;
+    column *c = rows->columns;
+    for (size_t i = 0, count = rows->count; i < count; i++, c++, token++) {
+        /* There are more columns than the processor follows by itself. */
+        sw_prefetch(c->data + row * c->width, WRITE_AHEAD);
+        if (inside && (token->kind == SW_TOKEN_STRING || token->kind == SW_TOKEN_BARE) &&
+            end - (token->text.data + token->text.size) >= SW_USUAL_SLACK &&
+            put_usual(rows, c, row, token))
             continue;
         const char *problem = put_value(rows, c, token);
         if (!problem)
             continue;
-        put_null(c, rows->row);
+        put_null(c, row);
         if (!reason->size && (problem != no_value || rows->wanted[i].required))
             explain_column(reason, rows->wanted[i].property, token, problem);
     }

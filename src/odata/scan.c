@@ -271,11 +271,6 @@ sw_slice sw_token_text(const sw_token *token, sw_buf *scratch)
     return sw_buf_slice(scratch);
 }
 
-bool sw_slice_is(sw_slice slice, const char *text)
-{
-    return slice.size == strlen(text) && memcmp(slice.data, text, slice.size) == 0;
-}
-
 bool sw_slice_is_utf8(sw_slice slice)
 {
     duckdb_error_data error = duckdb_valid_utf8_check(slice.data, slice.size);

@@ -4,6 +4,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "base/buf.h"
 
 typedef enum sw_scan_result {
@@ -60,6 +64,12 @@ typedef struct sw_scan {
     sw_string_scanner *string;
 } sw_scan;
 
+/* A hint to the cache. It reads nothing, so the address may lie outside any object. */
+static inline void sw_prefetch(const void *at, size_t ahead)
+{
+    __builtin_prefetch((const void *)((uintptr_t)at + ahead)); // NOLINT(performance-no-int-to-ptr)
+}
+
 static inline bool sw_is_digit(char c)
 {
     return (unsigned char)(c - '0') < 10;
@@ -88,11 +98,30 @@ static inline sw_scan_result sw_scan_space(sw_scan *scan)
     return SW_SCAN_SHORT;
 }
 
+/* The closing quote, if it ends a short run of plain ASCII; otherwise NULL. Most strings end so
+ * soon that calling a scanner would cost more than scanning them. */
+static inline const char *sw_scan_short_string(SW_UNUSED const char *at, SW_UNUSED const char *end)
+{
+#ifdef __SSE2__
+    if (end - at >= 16) {
+        const __m128i block = _mm_loadu_si128((const __m128i *)at);
+        const __m128i marks = _mm_or_si128(_mm_cmpeq_epi8(block, _mm_set1_epi8('"')),
+                                           _mm_cmpeq_epi8(block, _mm_set1_epi8('\\')));
+        const unsigned stops = (unsigned)_mm_movemask_epi8(_mm_or_si128(marks, block));
+        if (stops && at[__builtin_ctz(stops)] == '"')
+            return at + __builtin_ctz(stops);
+    }
+#endif
+    return NULL;
+}
+
 /* Starts on the opening quote. */
 static inline sw_scan_result sw_scan_string(sw_scan *scan, sw_token *out)
 {
     const char *text = scan->at + 1;
-    const sw_string_end stop = scan->string(text, scan->end);
+    sw_string_end stop = {sw_scan_short_string(text, scan->end), SW_SCAN_OK, 0};
+    if (!stop.at)
+        stop = scan->string(text, scan->end);
     *out = (sw_token){{text, (size_t)(stop.at - text)}, SW_TOKEN_STRING, stop.flags};
     scan->at = stop.at + (stop.result == SW_SCAN_OK);
     return stop.result;
@@ -108,5 +137,4 @@ sw_scan_result sw_scan_value(sw_scan *scan, int depth, sw_token *out);
  * encoded like any other code point, so that the result is not UTF-8. */
 sw_slice sw_token_text(const sw_token *token, sw_buf *scratch);
 
-bool sw_slice_is(sw_slice slice, const char *text);
 bool sw_slice_is_utf8(sw_slice slice);

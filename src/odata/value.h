@@ -9,6 +9,18 @@
 
 #include "base/buf.h"
 
+#define SW_DAY_MICROS INT64_C(86400000000)
+/* Instants lie in the years 1 to 9999, since Python's readers hold no others. */
+#define SW_EARLIEST_MICROS INT64_C(-62135596800000000)
+#define SW_LATEST_MICROS INT64_C(253402300799999999)
+
+enum {
+    /* The digits that always fit 64 bits. */
+    SW_SHORT_DIGITS = 18
+};
+
+extern const uint64_t sw_powers_of_ten[SW_SHORT_DIGITS + 1];
+
 /* Gives the value times ten to the `scale`. It never rounds. */
 const char *sw_read_decimal(sw_slice text, int precision, int scale, __int128 *out);
 const char *sw_read_integer(sw_slice text, int64_t largest, int64_t *out);
@@ -30,9 +42,3 @@ const char *sw_read_guid(sw_slice text, duckdb_hugeint *out);
 /* These two replace the contents of `out`. */
 const char *sw_read_base64(sw_slice text, sw_buf *out);
 const char *sw_read_hex(sw_slice text, sw_buf *out);
-
-/* The commonest spelling of a date, \/Date(ms)\/, straight from the bytes of a response, as
- * microseconds. False for any other spelling, and for a value that needs a closer look. */
-bool sw_read_plain_instant(sw_slice raw, int64_t *out);
-
-#define SW_DAY_MICROS INT64_C(86400000000)

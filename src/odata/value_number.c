@@ -8,8 +8,6 @@
 #include "odata/scan.h"
 
 enum {
-    /* The digits that always fit 64 bits. */
-    SHORT_DIGITS = 18,
     /* Past any type, even after the longest run of digits that a record can hold. */
     HUGE_EXPONENT = 1000000000,
 };
@@ -18,7 +16,7 @@ static const char not_a_number[] = "is not a number";
 static const char too_large[] = "is too large";
 static const char too_fine[] = "has too many decimal places";
 
-static const uint64_t powers_of_ten[SHORT_DIGITS + 1] = {
+const uint64_t sw_powers_of_ten[SW_SHORT_DIGITS + 1] = {
     1,
     10,
     100,
@@ -151,9 +149,9 @@ static inline bool read_short_decimal(sw_slice text, int precision, int scale, i
         for (; at < end && sw_is_digit(*at); at++)
             value = value * 10 + (uint64_t)(*at - '0');
     }
-    if (at != end || !whole || places > scale || whole + scale > SW_MIN(precision, SHORT_DIGITS))
+    if (at != end || !whole || places > scale || whole + scale > SW_MIN(precision, SW_SHORT_DIGITS))
         return false;
-    value *= powers_of_ten[scale - places];
+    value *= sw_powers_of_ten[scale - places];
     *out = negative ? -(int64_t)value : (int64_t)value;
     return true;
 }
@@ -170,7 +168,7 @@ const char *sw_read_decimal(sw_slice text, int precision, int scale, __int128 *o
 const char *sw_read_integer(sw_slice text, int64_t largest, int64_t *out)
 {
     __int128 value = 0;
-    const char *problem = sw_read_decimal(text, SHORT_DIGITS + 1, 0, &value);
+    const char *problem = sw_read_decimal(text, SW_SHORT_DIGITS + 1, 0, &value);
     if (problem)
         return problem == too_fine ? "is not a whole number" : problem;
     if (value > largest || value < -largest - 1)

@@ -9,11 +9,8 @@
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
 
-/* Years 1 to 9999: Python's readers hold no others. */
-#define EARLIEST (INT64_C(-62135596800) * SECOND)
-#define PAST_LATEST (INT64_C(253402300800) * SECOND)
 /* 0001-01-01 in the Julian calendar, which ABAP uses for early dates. */
-#define JULIAN_EARLIEST (EARLIEST - 2 * SW_DAY_MICROS)
+#define JULIAN_EARLIEST (SW_EARLIEST_MICROS - 2 * SW_DAY_MICROS)
 
 enum {
     /* Enough for every year in range, and too few to overflow as microseconds. */
@@ -114,7 +111,7 @@ static bool days_since_1970(int64_t year, int64_t month, int64_t day, int64_t *o
         day > before[month] - before[month - 1] + (leap && month == 2))
         return false;
     const int64_t past = year - 1;
-    *out = EARLIEST / SW_DAY_MICROS + past * 365 + past / 4 - past / 100 + past / 400 +
+    *out = SW_EARLIEST_MICROS / SW_DAY_MICROS + past * 365 + past / 4 - past / 100 + past / 400 +
            before[month - 1] + (leap && month > 2) + day - 1;
     return true;
 }
@@ -159,7 +156,7 @@ static const char *read_milliseconds(cursor c, reading *out)
         return not_a_date;
     *out = (reading){milliseconds * (negative ? -1000 : 1000), sign * minutes * MINUTE};
     if (out->local == JULIAN_EARLIEST)
-        out->local = EARLIEST;
+        out->local = SW_EARLIEST_MICROS;
     return NULL;
 }
 
@@ -171,16 +168,7 @@ static const char *read_instant(sw_slice text, reading *out)
 
 static bool in_range(int64_t instant)
 {
-    return instant >= EARLIEST && instant < PAST_LATEST;
-}
-
-bool sw_read_plain_instant(sw_slice raw, int64_t *out)
-{
-    cursor c = {raw.data, raw.data + raw.size};
-    if (!take(&c, "\\/Date(") || !take_number(&c, 1, MAX_MILLISECOND_DIGITS, out))
-        return false;
-    *out *= 1000;
-    return (take(&c, ")\\/") || take(&c, "+0000)\\/")) && c.at == c.end && in_range(*out);
+    return instant >= SW_EARLIEST_MICROS && instant <= SW_LATEST_MICROS;
 }
 
 bool sw_is_initial_date(sw_slice text)
