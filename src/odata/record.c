@@ -59,8 +59,7 @@ static member **find_slot(const sw_record_reader *reader, sw_slice name)
         hash = (hash ^ (unsigned char)name.data[i]) * 16777619U;
     for (size_t i = hash;; i++) {
         member **slot = &reader->table[i & (reader->table_size - 1)];
-        if (!*slot ||
-            ((*slot)->name.size == name.size && !memcmp((*slot)->name.data, name.data, name.size)))
+        if (!*slot || sw_slice_equal((*slot)->name, name))
             return slot;
     }
 }

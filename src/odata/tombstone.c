@@ -30,8 +30,9 @@ static bool percent_decode(sw_arena *arena, sw_slice link, cursor *out)
 /* Narrows to the inside of the last parentheses. It goes backwards, as the path may have more. */
 static bool find_predicate(cursor *c)
 {
-    if (c->at == c->end || *--c->end != ')')
+    if (c->at == c->end || c->end[-1] != ')')
         return false;
+    c->end--;
     bool quoted = false;
     for (char *at = c->end; at > c->at; at--) {
         quoted ^= at[-1] == '\'';
