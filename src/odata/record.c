@@ -9,7 +9,6 @@ enum {
     MAX_LEARNT = 2048,
     MAX_LEARNT_NAME = 256,
     MAX_UNKNOWN_NAMES = 16,
-    READ_AHEAD = 1024,
 };
 
 typedef struct member {
@@ -202,7 +201,6 @@ static sw_scan_result read_members(sw_record_reader *reader, sw_scan *scan, int 
     const char *const end = scan->end;
     const char *at = scan->at;
     for (member *m = &reader->start;; at++) {
-        sw_prefetch(at, READ_AHEAD);
         if (is_next(m->next, at, end)) {
             at += m->next->spelling.size;
         } else {

@@ -6,7 +6,6 @@
 #include "odata/value_usual.h"
 
 enum {
-    WRITE_AHEAD = 128,
     MAX_BATCH_STRING_BYTES = 4 * 1024 * 1024,
     MAX_SHOWN_BYTES = 80,
 };
@@ -338,8 +337,6 @@ static void put_row(sw_rows *rows, const sw_record *record, sw_buf *reason)
     const sw_token *token = record->tokens;
     column *c = rows->columns;
     for (size_t i = 0, count = rows->count; i < count; i++, c++, token++) {
-        /* There are more columns than the processor follows by itself. */
-        sw_prefetch(c->data + row * c->width, WRITE_AHEAD);
         if (inside && (token->kind == SW_TOKEN_STRING || token->kind == SW_TOKEN_BARE) &&
             end - (token->text.data + token->text.size) >= SW_USUAL_SLACK &&
             put_usual(rows, c, row, token))

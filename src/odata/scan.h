@@ -64,12 +64,6 @@ typedef struct sw_scan {
     sw_string_scanner *string;
 } sw_scan;
 
-/* A hint to the cache. It reads nothing, so the address may lie outside any object. */
-static inline void sw_prefetch(const void *at, size_t ahead)
-{
-    __builtin_prefetch((const void *)((uintptr_t)at + ahead)); // NOLINT(performance-no-int-to-ptr)
-}
-
 static inline bool sw_is_digit(char c)
 {
     return (unsigned char)(c - '0') < 10;
