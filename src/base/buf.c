@@ -11,6 +11,16 @@ sw_slice sw_slice_of(const char *text)
     return (sw_slice){text, strlen(text)};
 }
 
+bool sw_slice_equal(sw_slice a, sw_slice b)
+{
+    return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
+}
+
+bool sw_slice_is(sw_slice slice, const char *text)
+{
+    return sw_slice_equal(slice, sw_slice_of(text));
+}
+
 void sw_buf_release(sw_buf *buf)
 {
     free(buf->data);

@@ -11,6 +11,8 @@ typedef struct sw_slice {
 } sw_slice;
 
 sw_slice sw_slice_of(const char *text);
+bool sw_slice_equal(sw_slice a, sw_slice b);
+bool sw_slice_is(sw_slice slice, const char *text);
 
 /* Starts as {0}. Once anything is appended, a NUL byte follows the contents. */
 typedef struct sw_buf {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 /* Of a longer line, this many bytes are shown on each side of the span's start. */
 enum {
     CONTEXT_BYTES = 120
@@ -26,17 +28,21 @@ void sw_diagnostics_hint(sw_diagnostics *found, const char *format, ...)
     va_end(arguments);
 }
 
+void sw_diagnose_error(sw_diagnostics *found, sw_span span, const sw_error *err)
+{
+    sw_diagnose(found, SW_ERROR, span, "%s", err->message);
+    if (err->hint[0])
+        sw_diagnostics_hint(found, "%s", err->hint);
+}
+
 static bool starts_character(char byte)
 {
-    return ((unsigned char)byte & 0xc0) != 0x80;
+    return sw_text_characters(&byte, 1) == 1;
 }
 
 static size_t count_characters(const char *from, const char *to)
 {
-    size_t count = 0;
-    for (; from < to; from++)
-        count += starts_character(*from);
-    return count;
+    return sw_text_characters(from, (size_t)(to - from));
 }
 
 static void render_excerpt(const char *line, const char *at, size_t size, sw_buf *out)
@@ -67,6 +73,9 @@ void sw_diagnostic_render(const sw_diagnostic *diagnostic, sw_buf *out)
         size_t number = 1;
         line = span.document->text;
         at = line + span.offset;
+        if (span.offset >= strlen(SW_BYTE_ORDER_MARK) &&
+            sw_text_starts_with(line, SW_BYTE_ORDER_MARK))
+            line += strlen(SW_BYTE_ORDER_MARK);
         for (const char *c = line; c < at; c++)
             if (*c == '\n' || (*c == '\r' && c[1] != '\n')) {
                 number++;

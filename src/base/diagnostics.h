@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/buf.h"
+#include "base/error.h"
 
 /* A text that spans point into. */
 typedef struct sw_document {
@@ -40,6 +41,9 @@ typedef struct sw_diagnostics {
 SW_PRINTF(4, 5)
 void sw_diagnose(sw_diagnostics *found, sw_severity severity, sw_span span, const char *format,
                  ...);
+
+/* Reports `err`, with its hint. */
+void sw_diagnose_error(sw_diagnostics *found, sw_span span, const sw_error *err);
 
 /* Gives the newest finding a suggestion. */
 SW_PRINTF(2, 3) void sw_diagnostics_hint(sw_diagnostics *found, const char *format, ...);

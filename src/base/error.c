@@ -13,7 +13,7 @@ static void format_with_cause(char *out, size_t size, const char *cause, const c
 {
     char text[sizeof((sw_error){0}.message)];
     const int length = vsnprintf(text, size, format, arguments);
-    if (cause && length >= 0 && (size_t)length < size)
+    if (*cause && length >= 0 && (size_t)length < size)
         (void)snprintf(text + length, size - (size_t)length, ": %s", cause);
     memcpy(out, text, strlen(text) + 1);
 }
@@ -22,7 +22,7 @@ void sw_error_set(sw_error *err, sw_status status, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    format_with_cause(err->message, sizeof err->message, NULL, format, arguments);
+    format_with_cause(err->message, sizeof err->message, "", format, arguments);
     va_end(arguments);
     err->hint[0] = '\0';
     err->status = status;
@@ -52,7 +52,7 @@ sw_status sw_error_hint(sw_error *err, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    format_with_cause(err->hint, sizeof err->hint, NULL, format, arguments);
+    format_with_cause(err->hint, sizeof err->hint, "", format, arguments);
     va_end(arguments);
     return err->status;
 }

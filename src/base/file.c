@@ -13,7 +13,7 @@ enum {
     OPEN_FOLDERS = 16
 };
 
-static sw_status read_all(int fd, const char *path, size_t limit, sw_buf *out, sw_error *err)
+sw_status sw_file_read_all(int fd, const char *path, size_t limit, sw_buf *out, sw_error *err)
 {
     const size_t start = out->size;
     while (out->size - start <= limit) {
@@ -33,7 +33,7 @@ sw_status sw_file_read(const char *path, size_t limit, sw_buf *out, sw_error *er
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return sw_fail_errno(err, "cannot read %s", path);
-    const sw_status status = read_all(fd, path, limit, out, err);
+    const sw_status status = sw_file_read_all(fd, path, limit, out, err);
     close(fd);
     return status;
 }

@@ -7,6 +7,10 @@
 /* Appends the file to `out`. SW_NOT_FOUND if it is absent; SW_INVALID past `limit` bytes. */
 SW_NODISCARD sw_status sw_file_read(const char *path, size_t limit, sw_buf *out, sw_error *err);
 
+/* The same from an open file; `path` is for the message. */
+SW_NODISCARD sw_status sw_file_read_all(int fd, const char *path, size_t limit, sw_buf *out,
+                                        sw_error *err);
+
 /* Writes all of `bytes`; `path` is for the message. */
 SW_NODISCARD sw_status sw_file_write_all(int fd, sw_slice bytes, const char *path, sw_error *err);
 

@@ -117,6 +117,18 @@ void sw_arena_defer(sw_arena *arena, void (*cleanup)(void *), void *argument)
     arena->cleanups = entry;
 }
 
+static void release_child(void *child)
+{
+    sw_arena_release(child);
+}
+
+sw_arena *sw_arena_child(sw_arena *parent)
+{
+    sw_arena *child = SW_NEW(parent, sw_arena);
+    sw_arena_defer(parent, release_child, child);
+    return child;
+}
+
 static void drop_json(void *json)
 {
     json_decref(json);

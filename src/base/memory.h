@@ -5,7 +5,9 @@
 
 #include <jansson.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/macros.h"
 
@@ -34,6 +36,9 @@ __attribute__((returns_nonnull)) char *sw_arena_copy(sw_arena *arena, const void
 char *sw_arena_text(sw_arena *arena, const char *text);
 SW_PRINTF(2, 3) char *sw_arena_printf(sw_arena *arena, const char *format, ...);
 SW_PRINTF(2, 0) char *sw_arena_vprintf(sw_arena *arena, const char *format, va_list arguments);
+
+/* An arena that is released with `parent`, if not before. Another thread may use it. */
+sw_arena *sw_arena_child(sw_arena *parent);
 
 void sw_arena_defer(sw_arena *arena, void (*cleanup)(void *), void *argument);
 

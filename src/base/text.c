@@ -29,12 +29,43 @@ bool sw_text_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+bool sw_text_is_ascii(const char *text)
+{
+    while (*text && (unsigned char)*text < 0x80)
+        text++;
+    return !*text;
+}
+
+size_t sw_text_characters(const char *text, size_t size)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < size; i++)
+        count += ((unsigned char)text[i] & 0xc0) != 0x80;
+    return count;
+}
+
 char *sw_text_lower(sw_arena *arena, const char *text)
 {
     char *copy = sw_arena_copy(arena, text, strlen(text));
     for (char *c = copy; *c; c++)
         *c = lower(*c);
     return copy;
+}
+
+char *sw_text_count(sw_arena *arena, int64_t count)
+{
+    if (count < 1000)
+        return sw_arena_printf(arena, "%d", (int)count);
+    return sw_arena_printf(arena, "%s,%03d", sw_text_count(arena, count / 1000),
+                           (int)(count % 1000));
+}
+
+uint64_t sw_text_hash(const char *text)
+{
+    uint64_t hash = 0xcbf29ce484222325U;
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3U;
+    return hash;
 }
 
 bool sw_strings_contain(const sw_strings *list, const char *text)
@@ -47,12 +78,18 @@ bool sw_strings_contain(const sw_strings *list, const char *text)
 
 bool sw_strings_equal(const sw_strings *a, const sw_strings *b)
 {
-    if (a->count != b->count)
-        return false;
-    for (size_t i = 0; i < a->count; i++)
+    for (size_t i = 0; i < a->count && i < b->count; i++)
         if (!sw_text_equal(a->items[i], b->items[i]))
             return false;
-    return true;
+    return a->count == b->count;
+}
+
+bool sw_strings_same_set(const sw_strings *a, const sw_strings *b)
+{
+    SW_EACH (item, a)
+        if (!sw_strings_contain(b, *item))
+            return false;
+    return a->count == b->count;
 }
 
 char *sw_strings_join(sw_arena *arena, const sw_strings *list, const char *separator)

@@ -2,17 +2,29 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/memory.h"
+
+#define SW_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* NULL equals only NULL. */
 bool sw_text_equal(const char *a, const char *b);
 bool sw_text_equal_fold(const char *a, const char *b);
 bool sw_text_starts_with(const char *text, const char *prefix);
+bool sw_text_is_ascii(const char *text);
+/* The characters in `size` bytes of UTF-8. */
+size_t sw_text_characters(const char *text, size_t size);
 char *sw_text_lower(sw_arena *arena, const char *text);
+/* Such as 1,234,567. */
+char *sw_text_count(sw_arena *arena, int64_t count);
+/* FNV-1a: the same in every release, and not for secrets. */
+uint64_t sw_text_hash(const char *text);
 
 bool sw_strings_contain(const sw_strings *list, const char *text);
 bool sw_strings_equal(const sw_strings *a, const sw_strings *b);
+/* For lists without repeats. */
+bool sw_strings_same_set(const sw_strings *a, const sw_strings *b);
 char *sw_strings_join(sw_arena *arena, const sw_strings *list, const char *separator);
 
 /* Finds the name that the user probably meant: `sw_nearest n = {.typed = word};`, then offer

@@ -46,6 +46,8 @@ static duckdb_value value_at(duckdb_logical_type type, void *data, size_t row)
         return duckdb_create_int32(((int32_t *)data)[row]);
     case DUCKDB_TYPE_BIGINT:
         return duckdb_create_int64(((int64_t *)data)[row]);
+    case DUCKDB_TYPE_UBIGINT:
+        return duckdb_create_uint64(((uint64_t *)data)[row]);
     case DUCKDB_TYPE_FLOAT:
         return duckdb_create_float(((float *)data)[row]);
     case DUCKDB_TYPE_DOUBLE:
@@ -76,6 +78,14 @@ static duckdb_value value_at(duckdb_logical_type type, void *data, size_t row)
     }
 }
 
+sw_slice sw_vector_string(duckdb_vector vector, size_t row)
+{
+    if (!duckdb_validity_row_is_valid(duckdb_vector_get_validity(vector), row))
+        return (sw_slice){0};
+    duckdb_string_t *string = (duckdb_string_t *)duckdb_vector_get_data(vector) + row;
+    return (sw_slice){duckdb_string_t_data(string), duckdb_string_t_length(*string)};
+}
+
 char *sw_batch_text(sw_arena *arena, duckdb_data_chunk batch, size_t column, size_t row)
 {
     duckdb_vector vector = duckdb_data_chunk_get_vector(batch, column);
@@ -86,8 +96,8 @@ char *sw_batch_text(sw_arena *arena, duckdb_data_chunk batch, size_t column, siz
     void *data = duckdb_vector_get_data(vector);
     char *text = NULL;
     if (duckdb_get_type_id(type) == DUCKDB_TYPE_VARCHAR) {
-        duckdb_string_t *string = (duckdb_string_t *)data + row;
-        text = sw_arena_copy(arena, duckdb_string_t_data(string), duckdb_string_t_length(*string));
+        const sw_slice string = sw_vector_string(vector, row);
+        text = sw_arena_copy(arena, string.data, string.size);
     } else {
         duckdb_value value = value_at(type, data, row);
         text = duckdb_get_varchar(value);

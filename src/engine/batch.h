@@ -3,6 +3,7 @@
 
 #include <duckdb.h>
 
+#include "base/buf.h"
 #include "engine/types.h"
 
 /* The rows that a batch can hold: DuckDB's vector size. */
@@ -12,6 +13,9 @@ enum {
 
 /* Empty. The caller destroys it with duckdb_destroy_data_chunk. Needs no open database. */
 duckdb_data_chunk sw_batch_new(const sw_fields *columns);
+
+/* One value of a VARCHAR or BLOB vector, valid while that is. NULL has NULL data. */
+sw_slice sw_vector_string(duckdb_vector vector, size_t row);
 
 /* One value of a primitive column, spelt as DuckDB casts it to VARCHAR. NULL for NULL. */
 char *sw_batch_text(sw_arena *arena, duckdb_data_chunk batch, size_t column, size_t row);

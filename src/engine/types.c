@@ -50,6 +50,14 @@ sw_field *sw_fields_find(const sw_fields *fields, const char *name)
     return NULL;
 }
 
+sw_field *sw_fields_find_id(const sw_fields *fields, int id)
+{
+    SW_EACH (field, fields)
+        if (field->id == id)
+            return field;
+    return NULL;
+}
+
 sw_fields sw_fields_copy(sw_arena *arena, const sw_fields *fields)
 {
     sw_fields copies = {0};

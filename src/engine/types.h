@@ -53,6 +53,7 @@ typedef struct sw_field {
 
 /* By name, whatever its case. NULL if absent. */
 sw_field *sw_fields_find(const sw_fields *fields, const char *name);
+sw_field *sw_fields_find_id(const sw_fields *fields, int id);
 /* A deep copy. */
 sw_fields sw_fields_copy(sw_arena *arena, const sw_fields *fields);
 

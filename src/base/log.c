@@ -1,0 +1,123 @@
+#include "base/log.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+/* Hiding shorter secrets would garble every line, and give them away by doing so. */
+enum {
+    SHORTEST_HIDDEN = 4
+};
+
+static struct {
+    pthread_mutex_t lock; /* Guards the rest. */
+    sw_arena arena;       /* Never released. */
+    sw_strings secrets;
+    sw_buf status_line;
+    bool show_time;
+} state = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+void sw_log_hide(const char *secret)
+{
+    pthread_mutex_lock(&state.lock);
+    if (strlen(secret) >= SHORTEST_HIDDEN && !sw_strings_contain(&state.secrets, secret))
+        SW_PUSH(&state.arena, &state.secrets, sw_arena_text(&state.arena, secret));
+    pthread_mutex_unlock(&state.lock);
+}
+
+char *sw_log_redact(sw_arena *arena, const char *text)
+{
+    sw_buf out = {0};
+    pthread_mutex_lock(&state.lock);
+    while (*text) {
+        size_t hidden = 0;
+        SW_EACH (secret, &state.secrets)
+            if (sw_text_starts_with(text, *secret))
+                hidden = SW_MAX(hidden, strlen(*secret));
+        if (hidden)
+            sw_buf_add(&out, "***");
+        else
+            sw_buf_add_byte(&out, *text);
+        text += SW_MAX(hidden, 1);
+    }
+    pthread_mutex_unlock(&state.lock);
+    return sw_buf_finish(&out, arena);
+}
+
+void sw_log_show_time(bool show)
+{
+    pthread_mutex_lock(&state.lock);
+    state.show_time = show;
+    pthread_mutex_unlock(&state.lock);
+}
+
+/* Writes `lines` above the status line, which `status_line` replaces unless it is NULL. */
+static void emit(const char *lines, const char *status_line)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    SW_AUTO(sw_buf) out = {0};
+    pthread_mutex_lock(&state.lock);
+    if (state.status_line.size)
+        sw_buf_add(&out, "\r\033[K");
+    if (state.show_time && *lines)
+        sw_buf_printf(&out, "%s ", sw_time_text(&arena, sw_wall_ms()));
+    if (status_line) {
+        sw_buf_resize(&state.status_line, 0);
+        sw_buf_add(&state.status_line, status_line);
+    }
+    sw_buf_printf(&out, "%s%s", lines, sw_buf_text(&state.status_line));
+    (void)fputs(sw_buf_text(&out), stderr);
+    pthread_mutex_unlock(&state.lock);
+}
+
+static char *printable(sw_arena *arena, const char *text, bool keep_line_breaks)
+{
+    char *clean = sw_log_redact(arena, text);
+    for (char *c = clean; *c; c++)
+        if ((unsigned char)*c < ' ' && !(keep_line_breaks && *c == '\n'))
+            *c = ' ';
+    return clean;
+}
+
+void sw_log(sw_severity severity, const char *format, ...)
+{
+    static const char *const labels[] = {"", "warning: ", "error: "};
+    SW_AUTO(sw_arena) arena = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = sw_arena_vprintf(&arena, format, arguments);
+    va_end(arguments);
+    emit(sw_arena_printf(&arena, "%s%s\n", labels[severity], printable(&arena, text, false)), NULL);
+}
+
+void sw_log_error(const char *subject, const sw_error *err)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    SW_AUTO(sw_buf) lines = {0};
+    sw_buf_add(&lines, "error: ");
+    if (subject)
+        sw_buf_printf(&lines, "%s: ", printable(&arena, subject, false));
+    sw_buf_printf(&lines, "%s\n", printable(&arena, err->message, false));
+    if (err->hint[0])
+        sw_buf_printf(&lines, "  hint: %s\n", printable(&arena, err->hint, false));
+    emit(sw_buf_text(&lines), NULL);
+}
+
+void sw_log_diagnostics(const sw_diagnostics *found)
+{
+    SW_EACH (diagnostic, &found->list) {
+        SW_AUTO(sw_arena) arena = {0};
+        SW_AUTO(sw_buf) lines = {0};
+        sw_diagnostic_render(diagnostic, &lines);
+        emit(printable(&arena, sw_buf_text(&lines), true), NULL);
+    }
+}
+
+void sw_log_status_line(const char *text)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    emit("", printable(&arena, text, false));
+}

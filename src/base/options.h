@@ -1,0 +1,61 @@
+/* An option is declared once. Checking, defaults, help and the reference all come from that. */
+#pragma once
+
+#include "base/error.h"
+#include "base/setting.h"
+
+typedef enum sw_option_type {
+    SW_OPTION_TEXT,    /* A string, or env('NAME') or file('path'). */
+    SW_OPTION_INTEGER, /* From `minimum` to `maximum`. */
+    SW_OPTION_BOOLEAN,
+    SW_OPTION_DURATION,
+    SW_OPTION_CHOICE,    /* One of `choices`. */
+    SW_OPTION_NAMES,     /* (a, b), or 'a,b'. */
+    SW_OPTION_PREDICATE, /* (SQL), or the same in a string. */
+} sw_option_type;
+
+/* Tables of these end with an entry that has no name. */
+typedef struct sw_option {
+    const char *name;
+    sw_option_type type;
+    const char *help;
+    const char *fallback; /* As a user would write it; NULL without a default. */
+    bool required;
+    int64_t minimum;
+    int64_t maximum;
+    const char *choices; /* Between commas and spaces. */
+} sw_option;
+
+/* Settings that have passed sw_options_check against `declared`. Asking for a name that is not
+ * declared is a bug. */
+typedef struct sw_options {
+    const sw_option *declared;
+    const sw_settings *given;
+} sw_options;
+
+/* Reports unknown, missing and ill-typed options. `owner` names what they belong to, and `place`
+ * is where it stands. */
+void sw_options_check(sw_options options, const char *owner, sw_span place, sw_diagnostics *found);
+
+/* NULL if `declared` has no such option. */
+const sw_option *sw_option_find(const sw_option *declared, const char *name);
+
+bool sw_options_has(sw_options options, const char *name);
+/* Where the value stands; a span without a document if it was not given. */
+sw_span sw_options_span(sw_options options, const char *name);
+
+int64_t sw_options_integer(sw_options options, const char *name);
+int64_t sw_options_duration_ms(sw_options options, const char *name);
+bool sw_options_boolean(sw_options options, const char *name);
+bool sw_options_is(sw_options options, const char *name, const char *choice);
+sw_strings sw_options_names(sw_options options, const char *name, sw_arena *arena);
+/* As written, or the default, or NULL. */
+const char *sw_options_literal(sw_options options, const char *name);
+
+/* The text, reading the variable or the file now. NULL where it has no value. Secrets are
+ * registered with the log. */
+SW_NODISCARD sw_status sw_options_text(sw_options options, const char *name, sw_arena *arena,
+                                       const char **out, sw_error *err);
+
+/* Appends a Markdown table of the options. */
+void sw_options_describe(const sw_option *declared, sw_buf *out);

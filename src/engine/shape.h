@@ -1,0 +1,26 @@
+/* What a query's rows are, as told by whoever makes them to whoever stores them. */
+#pragma once
+
+#include "engine/types.h"
+
+/* Beside its columns, a query of changes by key has this BOOLEAN: true deletes the row's key. */
+#define SW_DELETED "$deleted"
+
+typedef struct sw_shape {
+    sw_fields columns;
+    sw_strings key;         /* What makes two rows versions of one thing. May be empty. */
+    sw_strings bookkeeping; /* Columns that do not count when rows are compared. */
+
+    /* The rows are changes, applied in the order of _fetch_seq. Bound for a table with a key they
+     * carry SW_DELETED; bound for a log, _dml_status. */
+    bool ordered;
+    /* The rows are a query's result. The table follows its columns and equals it as a multiset. */
+    bool derived;
+} sw_shape;
+
+/* How a load relates to the rows that are already stored. */
+typedef enum sw_load_mode {
+    SW_LOAD_CHANGES, /* Every row is news. */
+    SW_LOAD_PART,    /* Rows that are stored already, unchanged, are left alone. */
+    SW_LOAD_WHOLE,   /* As a part; and what the load lacks is deleted. */
+} sw_load_mode;

@@ -1,0 +1,160 @@
+#include "home/home.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "home/internal.h"
+
+enum {
+    FORMAT_VERSION = 1
+};
+#define RUNS_KEPT "1000"
+
+SW_DEFINE_OWNED(sw_home, sw_home_close)
+
+static const char schema[] =
+    "BEGIN IMMEDIATE;"
+    "CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);"
+    "CREATE TABLE IF NOT EXISTS notes (job TEXT PRIMARY KEY, note TEXT NOT NULL);"
+    "CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY, job TEXT NOT NULL,"
+    "  started_ms INTEGER NOT NULL, finished_ms INTEGER NOT NULL, rows INTEGER NOT NULL,"
+    "  rejects INTEGER NOT NULL, error TEXT, hint TEXT);"
+    "CREATE INDEX IF NOT EXISTS runs_by_job ON runs (job, id);"
+    "INSERT OR IGNORE INTO facts VALUES ('id', lower(hex(randomblob(8))));"
+    "PRAGMA user_version = 1;"
+    "COMMIT";
+
+/* The one value that `sql` finds for `key`, or NULL. */
+static sw_status look_up(sw_home *home, const char *sql, const char *key, sw_arena *arena,
+                         const char **out, sw_error *err)
+{
+    sw_sqlite_result result = {0};
+    if (home->db)
+        SW_TRY(sw_sqlite_run(home->db, sql, SW_PARAMETERS(key), arena, &result, err));
+    *out = result.cells.count ? result.cells.items[0] : NULL;
+    return SW_OK;
+}
+
+static sw_status load_fact(sw_home *home, const char *name, sw_arena *arena, const char **out,
+                           sw_error *err)
+{
+    return look_up(home, "SELECT value FROM facts WHERE name = ?", name, arena, out, err);
+}
+
+static sw_status open_database(sw_home *home, sw_error *err)
+{
+    const char *path = sw_home_path(home, &home->arena, "home.db");
+    /* Definitions may hold passwords, so only the owner may read the file. */
+    if (!home->read_only && mknod(path, S_IFREG | 0600, 0) != 0 && access(path, F_OK) != 0)
+        return sw_fail_errno(err, "cannot create %s", path);
+    SW_TRY(sw_sqlite_open(path, home->read_only, &home->db, err));
+
+    const char *text = NULL;
+    SW_TRY(look_up(home, "PRAGMA user_version", NULL, &home->arena, &text, err));
+    const long version = text ? strtol(text, NULL, 10) : 0;
+    if (version > FORMAT_VERSION) {
+        sw_error_set(err, SW_FAILED, "the home %s has format %ld, and this release reads up to %d",
+                     home->path, version, FORMAT_VERSION);
+        return sw_error_hint(err, "use the newer release that wrote it");
+    }
+    if (version > 0)
+        return SW_OK;
+    if (home->read_only) {
+        sqlite3_close(SW_MOVE(home->db));
+        return SW_OK;
+    }
+    return sw_sqlite_script(home->db, schema, err);
+}
+
+sw_status sw_home_open(const char *path, bool read_only, sw_home **out, sw_error *err)
+{
+    SW_OWNED(sw_home) *home = sw_alloc(sizeof *home);
+    home->read_only = read_only;
+    if (!read_only)
+        SW_TRY(sw_file_make_folders(path, err));
+    char *absolute = realpath(path, NULL);
+    home->path = sw_arena_text(&home->arena, absolute ? absolute : path);
+    free(absolute);
+    SW_TRY(open_database(home, err));
+
+    /* The folder's inode tells a home from a copy, which has the same stored id. */
+    struct stat folder = {0};
+    const char *stored = NULL;
+    (void)stat(home->path, &folder);
+    SW_TRY(load_fact(home, "id", &home->arena, &stored, err));
+    home->id =
+        sw_arena_printf(&home->arena, "%s-%jx", stored ? stored : "none", (uintmax_t)folder.st_ino);
+    *out = SW_MOVE(home);
+    return SW_OK;
+}
+
+void sw_home_close(sw_home *home)
+{
+    if (!home)
+        return;
+    sqlite3_close(home->db);
+    sw_arena_release(&home->arena);
+    free(home);
+}
+
+char *sw_home_path(const sw_home *home, sw_arena *arena, const char *name)
+{
+    return sw_arena_printf(arena, "%s/%s", home->path, name);
+}
+
+const char *sw_home_id(const sw_home *home)
+{
+    return home->id;
+}
+
+sw_status sw_home_load_definitions(sw_home *home, sw_arena *arena, const char **out, sw_error *err)
+{
+    SW_TRY(load_fact(home, "definitions", arena, out, err));
+    if (!*out)
+        *out = "";
+    return SW_OK;
+}
+
+sw_status sw_home_save_definitions(sw_home *home, const char *script, sw_error *err)
+{
+    return sw_sqlite_run(home->db, "INSERT OR REPLACE INTO facts VALUES ('definitions', ?)",
+                         SW_PARAMETERS(script), NULL, NULL, err);
+}
+
+sw_status sw_home_load_note(sw_home *home, const char *job, sw_arena *arena, const char **out,
+                            sw_error *err)
+{
+    return look_up(home, "SELECT note FROM notes WHERE job = ?", job, arena, out, err);
+}
+
+sw_status sw_home_save_note(sw_home *home, const char *job, const char *note, sw_error *err)
+{
+    const char *sql =
+        note ? "INSERT OR REPLACE INTO notes VALUES (?, ?)" : "DELETE FROM notes WHERE job = ?";
+    return sw_sqlite_run(home->db, sql, SW_PARAMETERS(job, note), NULL, NULL, err);
+}
+
+sw_status sw_home_record_run(sw_home *home, const sw_run_record *run, sw_error *err)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    const char *insert =
+        sw_arena_printf(&arena,
+                        "INSERT INTO runs VALUES (NULL, ?, %" PRId64 ", %" PRId64 ", %" PRId64
+                        ", %" PRId64 ", ?, ?)",
+                        run->started_ms, run->finished_ms, run->rows, run->rejects);
+    const sw_error *failure = run->failure;
+    SW_TRY(sw_sqlite_run(home->db, insert,
+                         SW_PARAMETERS(run->job,
+                                       failure ? sw_log_redact(&arena, failure->message) : NULL,
+                                       failure ? sw_log_redact(&arena, failure->hint) : NULL),
+                         NULL, NULL, err));
+    return sw_sqlite_run(home->db,
+                         "DELETE FROM runs WHERE job = ?1 AND id <= (SELECT id FROM runs"
+                         "  WHERE job = ?1 ORDER BY id DESC LIMIT 1 OFFSET " RUNS_KEPT ")",
+                         SW_PARAMETERS(run->job), NULL, NULL, err);
+}

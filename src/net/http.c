@@ -1,0 +1,193 @@
+#include "net/http.h"
+
+#include <curl/curl.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "net/gzip.h"
+
+enum {
+    RECEIVE_BYTES = 256 * 1024,
+    CONNECT_TIMEOUT_MS = 30 * SW_SECOND_MS
+};
+
+struct sw_http {
+    CURL *curl;
+    sw_cookie_jar *jar;
+    char problem[CURL_ERROR_SIZE];
+};
+
+typedef struct transfer {
+    sw_http *http;
+    sw_body_reader read;
+    void *context;
+    bool started;
+    sw_gzip *gzip; /* NULL for a plain body. */
+    sw_status status;
+    sw_error *err;
+} transfer;
+
+bool sw_cookie_jar_empty(sw_cookie_jar *jar)
+{
+    pthread_mutex_lock(&jar->lock);
+    const bool held = jar->cookies != NULL;
+    curl_slist_free_all(SW_MOVE(jar->cookies));
+    pthread_mutex_unlock(&jar->lock);
+    return held;
+}
+
+/* libcurl cannot share cookies between threads, so each request works on a copy. */
+static void take_cookies(sw_http *http)
+{
+    curl_easy_setopt(http->curl, CURLOPT_COOKIELIST, "ALL");
+    pthread_mutex_lock(&http->jar->lock);
+    for (const struct curl_slist *cookie = http->jar->cookies; cookie; cookie = cookie->next)
+        curl_easy_setopt(http->curl, CURLOPT_COOKIELIST, cookie->data);
+    pthread_mutex_unlock(&http->jar->lock);
+}
+
+static void return_cookies(sw_http *http)
+{
+    if (!*sw_http_header(http, "Set-Cookie"))
+        return;
+    pthread_mutex_lock(&http->jar->lock);
+    curl_slist_free_all(SW_MOVE(http->jar->cookies));
+    curl_easy_getinfo(http->curl, CURLINFO_COOKIELIST, &http->jar->cookies);
+    pthread_mutex_unlock(&http->jar->lock);
+}
+
+static sw_status take_body(transfer *current, sw_slice bytes)
+{
+    if (!current->started) {
+        current->started = true;
+        const char *encoding = sw_http_header(current->http, "Content-Encoding");
+        if (sw_text_equal_fold(encoding, "gzip"))
+            current->gzip = sw_gzip_new();
+        else if (*encoding && !sw_text_equal_fold(encoding, "identity"))
+            return sw_fail(current->err, SW_FAILED, "the content encoding %s is not supported",
+                           encoding);
+    }
+    if (current->gzip)
+        return sw_gzip_feed(current->gzip, bytes, current->read, current->context, current->err);
+    return current->read(current->context, bytes, current->err);
+}
+
+static size_t on_body(const char *data, size_t size, size_t count, void *context)
+{
+    transfer *current = context;
+    current->status = take_body(current, (sw_slice){data, size * count});
+    return current->status == SW_OK ? size * count : 0;
+}
+
+static int on_progress(SW_UNUSED void *context, SW_UNUSED curl_off_t download_total,
+                       SW_UNUSED curl_off_t downloaded, SW_UNUSED curl_off_t upload_total,
+                       SW_UNUSED curl_off_t uploaded)
+{
+    return sw_stopping();
+}
+
+sw_http *sw_http_new(const sw_http_config *config)
+{
+    sw_http *http = sw_alloc(sizeof *http);
+    CURL *curl = http->curl = curl_easy_init();
+    SW_ASSERT(curl);
+    http->jar = config->jar;
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, http->problem);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "sapwood/" SAPWOOD_VERSION);
+    curl_easy_setopt(curl, CURLOPT_COOKIEFILE, "");
+    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BYTES);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS,
+                     (long)SW_MIN(config->timeout_ms, CONNECT_TIMEOUT_MS));
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)SW_MAX(config->timeout_ms / 1000, 1));
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    if (config->user) {
+        /* With Basic alone, libcurl sends it at once, whatever a 401 would have offered. */
+        curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BASIC);
+        curl_easy_setopt(curl, CURLOPT_USERNAME, config->user);
+        curl_easy_setopt(curl, CURLOPT_PASSWORD, config->password);
+    }
+    if (config->ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, config->ca_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, (const char *)NULL);
+    }
+    return http;
+}
+
+void sw_http_free(sw_http *http)
+{
+    if (!http)
+        return;
+    curl_easy_cleanup(http->curl);
+    free(http);
+}
+
+static sw_status explain(const sw_http *http, CURLcode code, sw_error *err)
+{
+    const char *cause = http->problem[0] ? http->problem : curl_easy_strerror(code);
+    switch (code) {
+    case CURLE_ABORTED_BY_CALLBACK:
+        return sw_check_stop(err);
+    case CURLE_PEER_FAILED_VERIFICATION:
+        sw_error_set(err, SW_FAILED, "the server's certificate is not trusted: %s", cause);
+        return sw_error_hint(err, "for a private authority, give its certificate as CA_FILE");
+    case CURLE_SSL_CACERT_BADFILE:
+    case CURLE_URL_MALFORMAT:
+    case CURLE_UNSUPPORTED_PROTOCOL:
+        return sw_fail(err, SW_FAILED, "%s", cause);
+    default:
+        return sw_fail(err, SW_TRANSIENT, "%s", cause);
+    }
+}
+
+sw_status sw_http_get(sw_http *http, const char *url, const sw_strings *headers,
+                      sw_body_reader read, void *context, sw_error *err)
+{
+    /* The body is inflated here: the zlib inside libcurl is slower than the decoder. */
+    struct curl_slist *lines = curl_slist_append(NULL, "Accept-Encoding: gzip");
+    SW_EACH (header, headers)
+        lines = curl_slist_append(lines, *header);
+    transfer current = {.http = http, .read = read, .context = context, .err = err};
+    curl_easy_setopt(http->curl, CURLOPT_URL, url);
+    curl_easy_setopt(http->curl, CURLOPT_HTTPHEADER, lines);
+    curl_easy_setopt(http->curl, CURLOPT_WRITEDATA, &current);
+    take_cookies(http);
+    const CURLcode code = curl_easy_perform(http->curl);
+    return_cookies(http);
+    curl_slist_free_all(lines);
+
+    sw_status status = current.status;
+    if (status == SW_OK && code != CURLE_OK)
+        status = explain(http, code, err);
+    if (status == SW_OK && current.gzip && !sw_gzip_is_complete(current.gzip))
+        status = sw_fail(err, SW_TRANSIENT, "the compressed response was cut short");
+    sw_gzip_free(current.gzip);
+    return status;
+}
+
+int sw_http_status(sw_http *http)
+{
+    long status = 0;
+    curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &status);
+    return (int)status;
+}
+
+const char *sw_http_header(sw_http *http, const char *name)
+{
+    struct curl_header *header = NULL;
+    const CURLHcode code = curl_easy_header(http->curl, name, 0, CURLH_HEADER, -1, &header);
+    return code == CURLHE_OK ? header->value : "";
+}
+
+int64_t sw_http_retry_after_ms(sw_http *http)
+{
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(http->curl, CURLINFO_RETRY_AFTER, &seconds);
+    return SW_MIN(seconds, SW_DAY_MS / 1000) * 1000;
+}
