@@ -1,0 +1,322 @@
+#include "odata/client.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "net/url.h"
+#include "odata/fault.h"
+#include "odata/logon.h"
+
+enum {
+    TAIL_BYTES = 16 * 1024,
+    ERROR_BODY_BYTES = 256 * 1024,
+    LARGEST_DOCUMENT = 256 * 1024 * 1024,
+    LONGEST_BACKOFF_MS = SW_MINUTE_MS,
+    LONGEST_RETRY_AFTER_MS = 15 * SW_MINUTE_MS,
+    LONGEST_PREPARATION_MS = 6 * SW_HOUR_MS,
+};
+
+struct sw_client {
+    const sw_gateway *gateway;
+    const char *subject;
+    sw_logon *logon;
+    sw_http *http;
+    bool has_logged_on;
+    int refusal;
+};
+
+typedef enum body_kind {
+    BODY_UNSEEN,
+    BODY_WANTED,  /* It goes to the request's reader. */
+    BODY_GARBLED, /* The reader failed; the rest may hold SAP's reason. */
+    BODY_HTML,
+    BODY_OTHER,
+} body_kind;
+
+/* One attempt at a request. */
+typedef struct attempt {
+    sw_client *client;
+    const sw_request *request;
+    body_kind kind;
+    sw_buf kept; /* Of a wanted body its end, and of any other its start. */
+    sw_error garbled;
+} attempt;
+
+char *sw_gateway_user(sw_arena *arena, const sw_gateway *gateway)
+{
+    return sw_text_lower(arena, sw_arena_printf(arena, "%s %s %s", gateway->origin,
+                                                gateway->client ? gateway->client : "",
+                                                gateway->user ? gateway->user : ""));
+}
+
+static void free_http(void *http)
+{
+    sw_http_free(http);
+}
+
+sw_client *sw_client_new(sw_arena *arena, const sw_gateway *gateway, const char *subject)
+{
+    sw_client *client = SW_NEW(arena, sw_client);
+    client->gateway = gateway;
+    client->subject = subject;
+    client->logon = sw_logon_get(sw_gateway_user(arena, gateway), gateway->password);
+    client->http = sw_http_new(&(sw_http_config){.user = gateway->user,
+                                                 .password = gateway->password,
+                                                 .ca_file = gateway->ca_file,
+                                                 .timeout_ms = gateway->timeout_ms,
+                                                 .jar = sw_logon_cookies(client->logon)});
+    sw_arena_defer(arena, free_http, client->http);
+    return client;
+}
+
+int sw_client_refusal(const sw_client *client)
+{
+    return client->refusal;
+}
+
+/* Links from the server may lack the parameters that select the client and the language. */
+static const char *full_url(sw_arena *arena, const sw_gateway *gateway, const char *target)
+{
+    const char *const parameters[][2] = {{"sap-client", gateway->client},
+                                         {"sap-language", gateway->language},
+                                         {"saml2", gateway->disable_sso ? "disabled" : NULL}};
+    SW_ASSERT(target[0] == '/');
+    for (size_t i = 0; i < SW_COUNT(parameters); i++)
+        if (parameters[i][1] && !sw_url_parameter(arena, target, parameters[i][0]))
+            target = sw_url_with(arena, target, parameters[i][0], parameters[i][1]);
+    return sw_arena_printf(arena, "%s%s", gateway->origin, target);
+}
+
+static bool starts_like_html(sw_slice bytes)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    const char *start = sw_arena_copy(&arena, bytes.data, SW_MIN(bytes.size, 256));
+    start += strspn(start, " \t\r\n");
+    return strncasecmp(start, "<!DOCTYPE html", 14) == 0 || strncasecmp(start, "<html", 5) == 0;
+}
+
+static body_kind classify(const attempt *current, sw_slice first_bytes)
+{
+    sw_http *http = current->client->http;
+    const char *type = sw_http_header(http, "Content-Type");
+    if (strcasestr(type, "html") || starts_like_html(first_bytes))
+        return BODY_HTML;
+    const bool unwanted_xml = !current->request->wants_xml && strcasestr(type, "xml");
+    return sw_http_status(http) == 200 && !unwanted_xml ? BODY_WANTED : BODY_OTHER;
+}
+
+static void keep_tail(sw_buf *kept, sw_slice bytes)
+{
+    const size_t fresh = SW_MIN(bytes.size, TAIL_BYTES);
+    const size_t old = SW_MIN(kept->size, TAIL_BYTES - fresh);
+    if (old)
+        memmove(kept->data, kept->data + kept->size - old, old);
+    sw_buf_resize(kept, old);
+    sw_buf_append(kept, bytes.data + bytes.size - fresh, fresh);
+}
+
+static sw_status on_body(void *context, sw_slice bytes, sw_error *err)
+{
+    attempt *current = context;
+    if (current->kind == BODY_UNSEEN)
+        current->kind = classify(current, bytes);
+    if (current->kind == BODY_WANTED) {
+        keep_tail(&current->kept, bytes);
+        const sw_status status = current->request->read(current->request->context, bytes, err);
+        if (status != SW_TRANSIENT)
+            return status;
+        current->garbled = *err;
+        current->kind = BODY_GARBLED;
+        return SW_OK;
+    }
+    sw_buf_append(&current->kept, bytes.data, bytes.size);
+    if (current->kept.size > ERROR_BODY_BYTES)
+        return sw_fail(err, SW_TRANSIENT, "the response is too long for an error");
+    return SW_OK;
+}
+
+static sw_status deny(const sw_gateway *gateway, const char *how, sw_error *err)
+{
+    if (!gateway->user) {
+        sw_error_set(err, SW_DENIED, "%s asks for a logon (%s)", gateway->origin, how);
+        return sw_error_hint(err, "give the connection a USER and a PASSWORD");
+    }
+    sw_error_set(err, SW_DENIED, "%s rejected the logon of %s (%s)", gateway->origin, gateway->user,
+                 how);
+    return sw_error_hint(err, "check USER, PASSWORD and CLIENT, and that the user is not locked. "
+                              "This process will not send that password again");
+}
+
+static sw_status judge_html(const attempt *current, sw_error *err)
+{
+    const char *page = sw_buf_text(&current->kept);
+    if (strcasestr(page, "password") || strcasestr(page, "logon") || strcasestr(page, "saml"))
+        return deny(current->client->gateway, "it sent an HTML logon page instead of data", err);
+    sw_error_set(err, SW_FAILED, "the server sent an HTML page instead of data");
+    return sw_error_hint(err, "check the URL, and whether a proxy answers in SAP's place");
+}
+
+/* For any status but 200. */
+static sw_status judge_status(const attempt *current, int code, const char *fault, sw_error *err)
+{
+    sw_client *client = current->client;
+    if (code == 401)
+        return deny(client->gateway, "HTTP 401", err);
+    if (code >= 300 && code < 400) {
+        const char *location = sw_http_header(client->http, "Location");
+        sw_error_set(err, SW_FAILED, "HTTP %d: redirected to %.*s", code,
+                     (int)strcspn(location, "?"), location);
+        return sw_error_hint(err, "redirects are not followed; check the connection's URL");
+    }
+    const bool busy = code == 202 || code == 408 || code == 429 || code > 501;
+    client->refusal = busy ? 0 : code;
+    return sw_fail(err, busy || code == 500 ? SW_TRANSIENT : SW_FAILED, "HTTP %d%s%s", code,
+                   fault ? ": " : "", fault ? fault : "");
+}
+
+/* `status` is the transfer's. */
+static sw_status judge(attempt *current, sw_status status, sw_error *err)
+{
+    const int code = sw_http_status(current->client->http);
+    if (code == 0 || status == SW_CANCELLED)
+        return status;
+    if (code == 200 && current->kind == BODY_HTML)
+        return judge_html(current, err);
+    if (current->kind == BODY_GARBLED) {
+        *err = current->garbled;
+        status = SW_TRANSIENT;
+    }
+    if (code == 200 && current->kind == BODY_OTHER)
+        status = sw_fail(err, SW_FAILED, "the service answered in XML instead of JSON");
+    if (code == 200 && status == SW_OK)
+        status = current->request->finish(current->request->context, err);
+    if (code == 200 && status == SW_OK)
+        return SW_OK;
+
+    SW_AUTO(sw_arena) arena = {0};
+    const char *fault = sw_fault_describe(&arena, sw_buf_slice(&current->kept));
+    if (code != 200)
+        return judge_status(current, code, fault, err);
+    if (fault && (status == SW_TRANSIENT || status == SW_FAILED))
+        return sw_fail(err, status, "SAP broke off its response: %s", fault);
+    return status;
+}
+
+static sw_status try_once(sw_client *client, const sw_request *request, sw_error *err)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    sw_strings headers = {0};
+    SW_PUSH(&arena, &headers,
+            request->wants_xml ? "Accept: application/xml" : "Accept: application/json");
+    if (request->prefer)
+        SW_PUSH(&arena, &headers, sw_arena_printf(&arena, "Prefer: %s", request->prefer));
+
+    bool has_turn = false;
+    client->refusal = 0;
+    SW_TRY(sw_check_stop(err));
+    SW_TRY(sw_logon_begin(client->logon, !client->has_logged_on, &has_turn, err));
+    attempt current = {.client = client, .request = request};
+    sw_status status = sw_http_get(client->http, full_url(&arena, client->gateway, request->target),
+                                   &headers, on_body, &current, err);
+    status = judge(&current, status, err);
+    sw_buf_release(&current.kept);
+    client->has_logged_on |= status == SW_OK;
+    sw_logon_end(client->logon, has_turn, status == SW_OK, status == SW_DENIED ? err : NULL);
+    return status;
+}
+
+sw_status sw_client_get(sw_client *client, const sw_request *request, sw_error *err)
+{
+    const sw_gateway *gateway = client->gateway;
+    const int64_t started = sw_steady_ms();
+    bool renewed_session = false;
+    int retries = 0;
+    for (int attempts = 0;; attempts++) {
+        SW_TRY(request->begin(request->context, attempts > 0, err));
+        const sw_status status = try_once(client, request, err);
+        /* An expired session answers 400, and nothing else tells it from a bad request. */
+        if (client->refusal == 400 && !renewed_session &&
+            sw_cookie_jar_empty(sw_logon_cookies(client->logon))) {
+            renewed_session = true;
+            continue;
+        }
+        if (status != SW_TRANSIENT)
+            return status;
+
+        const bool preparing = sw_http_status(client->http) == 202;
+        const int64_t asked = SW_MIN(sw_http_retry_after_ms(client->http), LONGEST_RETRY_AFTER_MS);
+        const int64_t pause =
+            asked ? asked : sw_backoff_ms(attempts, gateway->retry_delay_ms, LONGEST_BACKOFF_MS);
+        if (preparing && sw_steady_ms() - started > LONGEST_PREPARATION_MS)
+            return sw_error_wrap(err, "SAP is still preparing the data after %d hours",
+                                 LONGEST_PREPARATION_MS / SW_HOUR_MS);
+        if (!preparing && retries++ == gateway->max_retries)
+            return retries > 1 ? sw_error_wrap(err, "gave up after %d attempts", retries) : status;
+        sw_log(preparing ? SW_NOTE : SW_WARNING, "%s: %s; trying again in %.1f s", client->subject,
+               preparing ? "SAP is preparing the data" : err->message, (double)pause / 1000);
+        SW_TRY(sw_sleep(pause, err));
+    }
+}
+
+typedef struct document {
+    sw_buf bytes;
+    json_t *json;
+} document;
+
+static sw_status begin_document(void *context, SW_UNUSED bool again, SW_UNUSED sw_error *err)
+{
+    sw_buf_resize(&((document *)context)->bytes, 0);
+    return SW_OK;
+}
+
+static sw_status read_document(void *context, sw_slice bytes, sw_error *err)
+{
+    document *received = context;
+    if (received->bytes.size + bytes.size > LARGEST_DOCUMENT)
+        return sw_fail(err, SW_FAILED, "the document is larger than the limit of %d MiB",
+                       LARGEST_DOCUMENT >> 20);
+    sw_buf_append(&received->bytes, bytes.data, bytes.size);
+    return SW_OK;
+}
+
+static sw_status finish_json(void *context, sw_error *err)
+{
+    document *received = context;
+    json_error_t problem;
+    received->json = json_loadb(sw_buf_text(&received->bytes), received->bytes.size, 0, &problem);
+    if (!received->json)
+        return sw_fail(err, SW_TRANSIENT, "the response is not JSON: %s", problem.text);
+    return SW_OK;
+}
+
+static sw_status finish_xml(SW_UNUSED void *context, SW_UNUSED sw_error *err)
+{
+    return SW_OK;
+}
+
+sw_status sw_client_get_json(sw_client *client, const char *target, sw_arena *arena, json_t **out,
+                             sw_error *err)
+{
+    document received = {0};
+    const sw_request request = {target,        NULL,        false,    begin_document,
+                                read_document, finish_json, &received};
+    const sw_status status = sw_client_get(client, &request, err);
+    sw_buf_release(&received.bytes);
+    *out = sw_arena_json(arena, received.json);
+    return status;
+}
+
+sw_status sw_client_get_xml(sw_client *client, const char *target, sw_arena *arena, sw_slice *out,
+                            sw_error *err)
+{
+    document received = {0};
+    const sw_request request = {target,        NULL,       true,     begin_document,
+                                read_document, finish_xml, &received};
+    const sw_status status = sw_client_get(client, &request, err);
+    out->size = received.bytes.size;
+    out->data = sw_buf_finish(&received.bytes, arena);
+    return status;
+}

@@ -1,0 +1,55 @@
+/* GET requests to one SAP Gateway: logon, retries and SAP's errors. One thread at a time.
+ *
+ * Requests name only a path and a query, so credentials go to the configured origin alone. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+#include "net/http.h"
+
+typedef struct sw_gateway {
+    const char *origin;
+    const char *client; /* May be NULL, as may the next four. */
+    const char *language;
+    const char *user;
+    const char *password;
+    const char *ca_file;
+    bool disable_sso;
+    int64_t timeout_ms;
+    int max_retries;
+    int64_t retry_delay_ms;
+} sw_gateway;
+
+/* Equal for gateways that log on as the same user. It holds no secret. */
+char *sw_gateway_user(sw_arena *arena, const sw_gateway *gateway);
+
+typedef struct sw_client sw_client;
+
+/* Lives in `arena`, as must `gateway`. `subject` starts the warnings about retries. */
+sw_client *sw_client_new(sw_arena *arena, const sw_gateway *gateway, const char *subject);
+
+typedef struct sw_request {
+    const char *target;
+    const char *prefer; /* The Prefer header's value, or NULL. */
+    bool wants_xml;
+
+    /* Each attempt calls `begin`, which must forget any earlier one; then, for a successful
+     * response only, `read` and `finish`. If these fail with SW_TRANSIENT it is tried again. */
+    sw_status (*begin)(void *context, bool again, sw_error *err);
+    sw_body_reader read;
+    sw_status (*finish)(void *context, sw_error *err);
+    void *context;
+} sw_request;
+
+/* SW_TRANSIENT once the retries are used up, and SW_DENIED for a rejected password. */
+SW_NODISCARD sw_status sw_client_get(sw_client *client, const sw_request *request, sw_error *err);
+
+/* The HTTP status with which SAP refused the last request; 0 if it did not, or only said that it
+ * was busy. */
+int sw_client_refusal(const sw_client *client);
+
+/* For documents that are small enough to hold. They belong to `arena`. */
+SW_NODISCARD sw_status sw_client_get_json(sw_client *client, const char *target, sw_arena *arena,
+                                          json_t **out, sw_error *err);
+SW_NODISCARD sw_status sw_client_get_xml(sw_client *client, const char *target, sw_arena *arena,
+                                         sw_slice *out, sw_error *err);

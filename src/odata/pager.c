@@ -1,0 +1,74 @@
+#include "odata/pager.h"
+
+#include "base/text.h"
+#include "net/url.h"
+
+typedef struct page_read {
+    const sw_pager *pager;
+    const sw_page_cursor *cursor;
+    sw_page page;
+} page_read;
+
+static sw_status begin_page(void *context, bool again, sw_error *err)
+{
+    const page_read *read = context;
+    sw_decoder_begin(read->pager->decoder, read->cursor->sequence);
+    return again ? read->pager->on_retry(read->pager->context, read->cursor, err) : SW_OK;
+}
+
+static sw_status read_page(void *context, sw_slice bytes, sw_error *err)
+{
+    const page_read *read = context;
+    return sw_decoder_feed(read->pager->decoder, bytes, err);
+}
+
+static sw_status finish_page(void *context, sw_error *err)
+{
+    page_read *read = context;
+    return sw_decoder_finish(read->pager->decoder, &read->page, err);
+}
+
+/* A short or empty page does not mean the end; only the lack of a next link does. */
+static sw_status advance(sw_page_cursor *cursor, const sw_page *page, sw_arena *arena,
+                         sw_error *err)
+{
+    SW_AUTO(sw_arena) scratch = {0};
+    const char *link = page->next_link && *page->next_link ? page->next_link : page->delta_link;
+    const char *target = "";
+    if (link)
+        SW_TRY(sw_url_resolve(&scratch, cursor->next, link, &target, err));
+    const char *skiptoken = sw_url_parameter(&scratch, target, "$skiptoken");
+    const char *delta_token = sw_url_parameter(&scratch, target, "!deltatoken");
+
+    /* Some systems put the delta link where the next link belongs. */
+    const bool continues = skiptoken || !delta_token || sw_url_parameter(&scratch, target, "$skip");
+    const bool has_next = link && link == page->next_link && continues;
+    if (has_next && sw_text_equal(target, cursor->next))
+        return sw_fail(err, SW_FAILED, "the service names a page as its own next page: %s", target);
+
+    cursor->next = has_next ? sw_arena_text(arena, target) : NULL;
+    cursor->delta_token = has_next ? NULL : sw_arena_text(arena, delta_token);
+    if (has_next && skiptoken)
+        cursor->skiptoken = sw_arena_text(arena, skiptoken);
+    cursor->sequence += page->records;
+    cursor->pages++;
+    return SW_OK;
+}
+
+sw_status sw_pager_read(const sw_pager *pager, sw_page_cursor *cursor, sw_arena *arena,
+                        sw_error *err)
+{
+    while (cursor->next) {
+        page_read read = {.pager = pager, .cursor = cursor};
+        const sw_request request = {.target = cursor->next,
+                                    .prefer = pager->prefer,
+                                    .begin = begin_page,
+                                    .read = read_page,
+                                    .finish = finish_page,
+                                    .context = &read};
+        SW_TRY(sw_client_get(pager->client, &request, err));
+        SW_TRY(advance(cursor, &read.page, arena, err));
+        SW_TRY(pager->on_page(pager->context, cursor, &read.page, err));
+    }
+    return SW_OK;
+}

@@ -1,0 +1,31 @@
+/* Follows a request's pages to their end. Full, initial and delta reads all go through it. */
+#pragma once
+
+#include "odata/client.h"
+#include "odata/decoder.h"
+
+/* How far a request has come. It is all that is needed to go on from there. */
+typedef struct sw_page_cursor {
+    const char *next;        /* The next page's target; NULL at the end. */
+    int64_t sequence;        /* The next record's number. */
+    int64_t pages;           /* Read so far. */
+    const char *skiptoken;   /* Of the latest next link, or NULL. */
+    const char *delta_token; /* At the end, as the delta link spells it, quotes too; or NULL. */
+} sw_page_cursor;
+
+typedef struct sw_pager {
+    sw_client *client;
+    sw_decoder *decoder;
+    const char *prefer; /* Sent with every page; may be NULL. */
+
+    /* A page is asked for again: whatever the decoder delivered of it is void. */
+    sw_status (*on_retry)(void *context, const sw_page_cursor *cursor, sw_error *err);
+    /* A page is complete, and `cursor` is past it. Clearing its `next` ends the read. */
+    sw_status (*on_page)(void *context, sw_page_cursor *cursor, const sw_page *page, sw_error *err);
+    void *context;
+} sw_pager;
+
+/* Advances `cursor`, whose texts then belong to `arena`. After a failure it is at the page that
+ * could not be read. */
+SW_NODISCARD sw_status sw_pager_read(const sw_pager *pager, sw_page_cursor *cursor, sw_arena *arena,
+                                     sw_error *err);

@@ -1,0 +1,74 @@
+#include "table/history.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "engine/system_columns.h"
+#include "table/bounds.h"
+
+#define JOB_ENTRY "sapwood.job"
+#define POSITION_ENTRY "sapwood.position"
+#define LOAD_ENTRY "sapwood.load" /* Only where the snapshot adds files. */
+#define SEQUENCE_PROPERTY "sapwood.last-fetch-seq"
+
+static const char *position_property(sw_arena *arena, const char *job)
+{
+    return sw_arena_printf(arena, POSITION_ENTRY ".%s", job);
+}
+
+/* Summaries follow a rollback and properties survive expiry, so a position is kept in both. */
+const char *sw_table_position(const sw_metadata *table, const char *job)
+{
+    for (const sw_snapshot *snapshot = table->current; snapshot;
+         snapshot = sw_metadata_snapshot(table, snapshot->parent_id)) {
+        if (sw_text_equal(sw_snapshot_summary(snapshot, JOB_ENTRY), job))
+            return sw_snapshot_summary(snapshot, POSITION_ENTRY);
+        /* Some engines erase the parent id when the parent expires. */
+        if (!snapshot->parent_id && snapshot->sequence_number <= 1)
+            return NULL;
+    }
+    return table->current ? sw_metadata_property(table, position_property(table->arena, job))
+                          : NULL;
+}
+
+int64_t sw_table_last_sequence(const sw_metadata *table)
+{
+    const char *text = sw_metadata_property(table, SEQUENCE_PROPERTY);
+    return text ? strtoll(text, NULL, 10) : 0;
+}
+
+const char *sw_table_version(const sw_metadata *table, sw_arena *arena)
+{
+    const sw_snapshot *snapshot = table->current;
+    while (snapshot && sw_snapshot_summary(snapshot, JOB_ENTRY) &&
+           !sw_snapshot_summary(snapshot, LOAD_ENTRY) &&
+           sw_metadata_snapshot(table, snapshot->parent_id))
+        snapshot = sw_metadata_snapshot(table, snapshot->parent_id);
+    return sw_arena_printf(arena, "%s/%d/%" PRId64, table->uuid, table->schema_id,
+                           snapshot ? snapshot->id : 0);
+}
+
+const sw_snapshot *sw_table_load_snapshot(const sw_metadata *table, const char *load)
+{
+    SW_EACH (snapshot, &table->snapshots)
+        if (sw_text_equal(sw_snapshot_summary(snapshot, LOAD_ENTRY), load))
+            return snapshot;
+    return NULL;
+}
+
+sw_status sw_table_record(sw_store *store, sw_metadata *table, const char *job,
+                          const char *position, const char *load, const sw_data_files *files,
+                          sw_error *err)
+{
+    sw_arena *arena = table->arena;
+    const int64_t last_sequence = sw_files_range(table, files, SW_FETCH_SEQ).highest;
+    if (last_sequence > sw_table_last_sequence(table))
+        sw_metadata_set_property(table, SEQUENCE_PROPERTY,
+                                 sw_arena_printf(arena, "%" PRId64, last_sequence));
+    sw_metadata_set_property(table, position_property(arena, job), position);
+    const json_t *summary =
+        sw_arena_json(arena, json_pack("{ss ss* ss*}", JOB_ENTRY, job, POSITION_ENTRY, position,
+                                       LOAD_ENTRY, files->count ? load : NULL));
+    return sw_snapshot_add(store, table, files, summary, err);
+}

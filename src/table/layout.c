@@ -1,0 +1,231 @@
+#include "table/layout.h"
+
+#include "base/text.h"
+#include "engine/system_columns.h"
+#include "table/table.h"
+
+#define DERIVED_PROPERTY "sapwood.materialized-view"
+
+static bool has_type(const sw_declaration *declared, const char *column)
+{
+    return sw_fields_find(&declared->columns, column) || sw_system_column(column);
+}
+
+bool sw_declaration_is_complete(const sw_declaration *declared)
+{
+    SW_EACH (name, &declared->key)
+        if (!has_type(declared, *name))
+            return false;
+    SW_EACH (partition, &declared->partitions)
+        if (!has_type(declared, partition->column))
+            return false;
+    return declared->columns.count > 0;
+}
+
+bool sw_table_is_derived(const sw_metadata *table)
+{
+    return sw_metadata_property(table, DERIVED_PROPERTY) != NULL;
+}
+
+sw_status sw_table_find(sw_catalog *catalog, sw_table_id id, sw_arena *arena, sw_metadata **out,
+                        sw_error *err)
+{
+    *out = NULL;
+    const sw_status status = sw_catalog_load(catalog, id, arena, out, err);
+    return status == SW_NOT_FOUND ? SW_OK : status;
+}
+
+/* The digits before the point that an exact number needs; -1 for other types. */
+static int whole_digits(const sw_type *type)
+{
+    if (type->kind == SW_DECIMAL)
+        return type->precision - type->scale;
+    if (type->kind == SW_LONG)
+        return 19;
+    return type->kind == SW_INT ? 10 : -1;
+}
+
+/* Whether a cast to `column` keeps every value of type `value`. */
+static bool holds(const sw_type *column, const sw_type *value)
+{
+    if (sw_type_equal(column, value) || sw_type_promotes(value, column))
+        return true;
+    const int digits = whole_digits(value);
+    switch (column->kind) {
+    case SW_DECIMAL:
+        return digits >= 0 && digits <= whole_digits(column) && value->scale <= column->scale;
+    case SW_INT:
+    case SW_LONG:
+        return digits >= 0 && digits < whole_digits(column) && value->scale == 0;
+    case SW_STRING:
+        return value->kind != SW_BINARY && !sw_type_is_nested(value);
+    case SW_TIMESTAMP:
+    case SW_TIMESTAMPTZ:
+        return value->kind == SW_DATE || value->kind == SW_TIMESTAMP ||
+               value->kind == SW_TIMESTAMPTZ;
+    default:
+        return false;
+    }
+}
+
+/* Casts that lose detail, and that a user asks for by declaring the column. */
+static bool approximates(const sw_type *column, const sw_type *value)
+{
+    if (column->kind == SW_DOUBLE || column->kind == SW_FLOAT)
+        return whole_digits(value) >= 0;
+    return column->kind == SW_DATE &&
+           (value->kind == SW_TIMESTAMP || value->kind == SW_TIMESTAMPTZ);
+}
+
+static sw_status add_declared(sw_arena *arena, const sw_declaration *declared, sw_fields *columns,
+                              sw_error *err)
+{
+    SW_EACH (wanted, &declared->columns) {
+        sw_field *column = sw_fields_find(columns, wanted->name);
+        if (!column) {
+            SW_PUSH(arena, columns, *wanted);
+            continue;
+        }
+        if (sw_type_promotes(&column->type, &wanted->type))
+            column->type = wanted->type;
+        else if (!sw_type_equal(&column->type, &wanted->type) &&
+                 !sw_type_promotes(&wanted->type, &column->type))
+            return sw_fail(err, SW_INVALID, "column %s is stored as %s, and cannot become %s",
+                           column->name, sw_type_sql(arena, &column->type),
+                           sw_type_sql(arena, &wanted->type));
+        column->required = column->required &&
+                           (wanted->required || sw_strings_contain(&declared->key, column->name));
+        column->doc = wanted->doc ? wanted->doc : column->doc;
+    }
+    return SW_OK;
+}
+
+static sw_status add_arriving(sw_arena *arena, const sw_declaration *declared,
+                              const sw_shape *shape, sw_fields *columns, sw_error *err)
+{
+    SW_EACH (arriving, &shape->columns) {
+        sw_field *column = sw_fields_find(columns, arriving->name);
+        if (!column) {
+            SW_PUSH(arena, columns, *arriving);
+            continue;
+        }
+        const bool is_declared = declared && sw_fields_find(&declared->columns, column->name);
+        const bool fits = sw_system_column(column->name)
+                              ? sw_type_equal(&column->type, &arriving->type)
+                              : holds(&column->type, &arriving->type);
+        if (sw_type_promotes(&column->type, &arriving->type)) {
+            column->type = arriving->type;
+        } else if (!fits && !(is_declared && approximates(&column->type, &arriving->type))) {
+            const char *type = sw_type_sql(arena, &arriving->type);
+            sw_error_set(err, SW_INVALID,
+                         "column %s is %s, which cannot hold the source's %s exactly", column->name,
+                         sw_type_sql(arena, &column->type), type);
+            return sw_error_hint(
+                err, "load into a new table, where it is %s, and convert it in a view", type);
+        }
+        column->doc = column->doc ? column->doc : arriving->doc;
+    }
+    return SW_OK;
+}
+
+/* A column keeps its id, and so its stored values, only while its type allows that. */
+static sw_fields derived_columns(sw_arena *arena, const sw_fields *stored, const sw_shape *shape)
+{
+    sw_fields columns = {0};
+    SW_EACH (arriving, &shape->columns) {
+        const sw_field *old = sw_fields_find(stored, arriving->name);
+        sw_field column = old && sw_type_equal(&old->type, &arriving->type) ? *old : *arriving;
+        if (old && sw_type_promotes(&old->type, &arriving->type))
+            column.id = old->id;
+        SW_PUSH(arena, &columns, column);
+    }
+    return columns;
+}
+
+sw_partition_requests sw_table_partitions(const sw_metadata *table, sw_arena *arena)
+{
+    sw_partition_requests partitions = {0};
+    SW_EACH (field, &table->spec->fields) {
+        const sw_field *column = sw_fields_find_id(&table->columns, field->source_id);
+        if (column)
+            SW_PUSH(arena, &partitions, (sw_partition_request){column->name, field->transform});
+    }
+    return partitions;
+}
+
+static const char *partitions_text(sw_arena *arena, sw_partition_requests partitions)
+{
+    sw_buf text = {0};
+    SW_EACH (partition, &partitions)
+        sw_buf_printf(&text, "%s(%s) ", partition->transform, partition->column);
+    return sw_buf_finish(&text, arena);
+}
+
+static sw_status check_unchanged(sw_arena *arena, sw_table_id id, const sw_metadata *table,
+                                 const sw_declaration *declared, sw_error *err)
+{
+
+    if (!sw_strings_same_set(&table->key, &declared->key))
+        sw_error_set(err, SW_INVALID, "the table's key is (%s), and cannot become (%s)",
+                     sw_strings_join(arena, &table->key, ", "),
+                     sw_strings_join(arena, &declared->key, ", "));
+    else if (!sw_text_equal(partitions_text(arena, sw_table_partitions(table, arena)),
+                            partitions_text(arena, declared->partitions)))
+        sw_error_set(err, SW_INVALID, "a table's partitioning cannot change");
+    else
+        return SW_OK;
+    return sw_error_hint(
+        err,
+        "to start again, drop what uses the table, then `sapwood sql \"DROP TABLE %s.%s "
+        "DELETE_DATA = TRUE\"`, then `sapwood resync JOB FILE`",
+        id.database, id.name);
+}
+
+static sw_status create(const char *location, const sw_declaration *declared, const sw_shape *shape,
+                        const sw_fields *columns, sw_arena *arena, sw_metadata **out, sw_error *err)
+{
+    sw_table_layout layout = {.location = location, .columns = *columns};
+    layout.key = declared ? declared->key : shape->key;
+    if (declared)
+        SW_EACH (partition, &declared->partitions) {
+            const sw_field *system = sw_system_column(partition->column);
+            if (system && !sw_fields_find(&layout.columns, system->name))
+                SW_PUSH(arena, &layout.columns, *system);
+            SW_PUSH(arena, &layout.partitions, *partition);
+        }
+    SW_TRY(sw_metadata_new(arena, &layout, out, err));
+    sw_metadata_set_property(*out, SW_COMPRESSION_PROPERTY, "zstd");
+    if (shape && shape->derived)
+        sw_metadata_set_property(*out, DERIVED_PROPERTY, "true");
+    return SW_OK;
+}
+
+sw_status sw_table_fit(sw_catalog *catalog, sw_table_id id, const sw_declaration *declared,
+                       const sw_shape *shape, sw_arena *arena, sw_metadata **table, sw_error *err)
+{
+    const bool derived = shape && shape->derived;
+    if (*table && sw_table_is_derived(*table) != derived)
+        return sw_fail(err, SW_INVALID, "%s.%s exists, and is %s materialized view", id.database,
+                       id.name, derived ? "no" : "a");
+    if (*table && declared)
+        SW_TRY(check_unchanged(arena, id, *table, declared, err));
+
+    sw_fields columns = *table ? sw_fields_copy(arena, &(*table)->columns) : (sw_fields){0};
+    if (declared)
+        SW_TRY(add_declared(arena, declared, &columns, err));
+    if (derived)
+        columns = derived_columns(arena, &columns, shape);
+    else if (shape)
+        SW_TRY(add_arriving(arena, declared, shape, &columns, err));
+
+    if (*table)
+        SW_TRY(sw_metadata_set_columns(*table, &columns, err));
+    else
+        SW_TRY(create(sw_catalog_location(catalog, arena, id), declared, shape, &columns, arena,
+                      table, err));
+    if (declared && declared->compression)
+        sw_metadata_set_property(*table, SW_COMPRESSION_PROPERTY, declared->compression);
+    if (declared && declared->comment)
+        sw_metadata_set_property(*table, "comment", declared->comment);
+    return SW_OK;
+}

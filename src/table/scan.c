@@ -1,0 +1,83 @@
+#include "table/scan.h"
+
+#include "engine/sql.h"
+
+sw_status sw_table_live_files(const sw_table *table, sw_arena *arena, sw_live_files *out,
+                              sw_error *err)
+{
+    sw_data_files all = {0};
+    SW_TRY(sw_snapshot_files(table->store, table->metadata, table->metadata->current, arena, &all,
+                             err));
+    *out = (sw_live_files){0};
+    SW_EACH (file, &all) {
+        sw_data_files *list = file->content == SW_CONTENT_DATA ? &out->data : &out->deletes;
+        SW_PUSH(arena, list, *file);
+    }
+    return SW_OK;
+}
+
+static char *read_files_sql(sw_store *store, const sw_data_files *files, const sw_fields *columns,
+                            sw_arena *arena)
+{
+    if (!files->count)
+        return sw_arena_printf(arena, "SELECT *, 0 AS " SW_FILE ", 0 AS " SW_ROW " FROM (%s)",
+                               sw_sql_no_rows(arena, columns));
+    SW_AUTO(sw_buf) paths = {0};
+    SW_EACH (file, files) {
+        sw_buf_separate(&paths, ", ");
+        sw_buf_add(&paths, sw_sql_path(arena, sw_store_engine_path(store, arena, file->uri)));
+    }
+    /* Columns are read under their ids, so that no name can hide DuckDB's own file_index. */
+    SW_AUTO(sw_buf) schema = {0};
+    SW_AUTO(sw_buf) names = {0};
+    SW_EACH (column, columns) {
+        sw_buf_separate(&schema, ", ");
+        sw_buf_printf(&schema, "%d: {name: 'c%d', type: %s, default_value: NULL}", column->id,
+                      column->id, sw_sql_string(arena, sw_type_sql(arena, &column->type)));
+        sw_buf_printf(&names, "c%d AS %s, ", column->id, sw_sql_name(arena, column->name));
+    }
+    return sw_arena_printf(arena,
+                           "SELECT %s file_index::INTEGER AS " SW_FILE
+                           ", file_row_number AS " SW_ROW
+                           " FROM read_parquet([%s], schema = MAP {%s}, hive_partitioning = false)",
+                           sw_buf_text(&names), sw_buf_text(&paths), sw_buf_text(&schema));
+}
+
+char *sw_file_index_sql(const sw_data_files *files, sw_arena *arena)
+{
+    SW_AUTO(sw_buf) uris = {0};
+    SW_EACH (file, files) {
+        sw_buf_separate(&uris, ", ");
+        sw_buf_add_quoted(&uris, file->uri, '\'');
+    }
+    return sw_arena_printf(
+        arena, "SELECT unnest(range(%zu))::INTEGER AS " SW_FILE ", unnest([%s]::VARCHAR[]) AS uri",
+        files->count, sw_buf_text(&uris));
+}
+
+char *sw_scan_sql(const sw_table *table, const sw_live_files *files, sw_arena *arena)
+{
+    char *rows = read_files_sql(table->store, &files->data, &table->metadata->columns, arena);
+    if (!files->deletes.count || !files->data.count)
+        return rows;
+
+    /* A data file's name is never reused, so its path alone says which deletes apply to it. */
+    sw_field columns[] = {{.id = SW_DELETE_PATH_ID, .name = "uri", .type.kind = SW_STRING},
+                          {.id = SW_DELETE_POSITION_ID, .name = "pos", .type.kind = SW_LONG}};
+    const sw_fields delete_columns = {columns, SW_COUNT(columns), SW_COUNT(columns)};
+    return sw_arena_printf(arena,
+                           "SELECT * FROM (%s) ANTI JOIN (SELECT f." SW_FILE ", d.pos AS " SW_ROW
+                           " FROM (%s) d JOIN (%s) f USING (uri)) USING (" SW_FILE ", " SW_ROW ")",
+                           rows,
+                           read_files_sql(table->store, &files->deletes, &delete_columns, arena),
+                           sw_file_index_sql(&files->data, arena));
+}
+
+sw_status sw_table_rows_sql(const sw_table *table, sw_arena *arena, const char **out, sw_error *err)
+{
+    sw_live_files files;
+    SW_TRY(sw_table_live_files(table, arena, &files, err));
+    *out = sw_arena_printf(arena, "SELECT * EXCLUDE (" SW_FILE ", " SW_ROW ") FROM (%s)",
+                           sw_scan_sql(table, &files, arena));
+    return SW_OK;
+}

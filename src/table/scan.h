@@ -1,0 +1,28 @@
+/* A table's rows as SQL. Columns are found by field id, so older files follow the schema. */
+#pragma once
+
+#include "table/table.h"
+
+/* Beside the table's columns, a scan tells where each row lies: the index of its file in the list
+ * that was scanned, and its position in that file. */
+#define SW_FILE "\"$file\""
+#define SW_ROW "\"$row\""
+
+typedef struct sw_live_files {
+    sw_data_files data;
+    sw_data_files deletes;
+} sw_live_files;
+
+/* Of the current snapshot. */
+SW_NODISCARD sw_status sw_table_live_files(const sw_table *table, sw_arena *arena,
+                                           sw_live_files *out, sw_error *err);
+
+/* The rows of `files->data` that `files->deletes` leave. */
+char *sw_scan_sql(const sw_table *table, const sw_live_files *files, sw_arena *arena);
+
+/* The current snapshot's rows, with the table's columns alone. */
+SW_NODISCARD sw_status sw_table_rows_sql(const sw_table *table, sw_arena *arena, const char **out,
+                                         sw_error *err);
+
+/* A query of each file's index, as SW_FILE, and its `uri`. */
+char *sw_file_index_sql(const sw_data_files *files, sw_arena *arena);

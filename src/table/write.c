@@ -1,0 +1,201 @@
+#include "table/write.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "engine/sql.h"
+#include "engine/system_columns.h"
+#include "iceberg/partition.h"
+#include "iceberg/value.h"
+#include "table/parquet.h"
+#include "table/scan.h"
+
+/* Each writing thread holds one row group, so its size sets the memory of a load. */
+#define ROW_GROUPS ", ROW_GROUP_SIZE 122880, ROW_GROUP_SIZE_BYTES '48MB'"
+#define FILE_SIZE ", FILE_SIZE_BYTES '256MB'"
+
+static const char *fitted_sql(const sw_table *table, const char *select, const sw_fields *given,
+                              sw_arena *arena)
+{
+    SW_AUTO(sw_buf) list = {0};
+    SW_EACH (column, &table->metadata->columns) {
+        const char *name = sw_sql_name(arena, column->name);
+        const char *absent = sw_is_time_column(column->name) ? "now()" : "NULL";
+        sw_buf_separate(&list, ", ");
+        sw_buf_printf(&list, "CAST(%s AS %s) AS %s",
+                      sw_fields_find(given, column->name) ? name : absent,
+                      sw_type_sql(arena, &column->type), name);
+    }
+    return sw_arena_printf(arena, "SELECT %s FROM (%s)", sw_buf_text(&list), select);
+}
+
+static const char *partition_value_sql(const sw_table *table, const sw_partition_field *field,
+                                       sw_arena *arena)
+{
+    const sw_field *column = sw_fields_find_id(&table->metadata->columns, field->source_id);
+    return column ? sw_partition_sql(arena, field, &column->type, sw_sql_name(arena, column->name))
+                  : "NULL";
+}
+
+/* These are fetched in hex, which a NUL byte does not cut short. */
+static bool is_bytes(const sw_type *type)
+{
+    return type->kind == SW_STRING || type->kind == SW_BINARY;
+}
+
+/* Folder names cannot be trusted to hold a value, so it is read from each file's rows. */
+static sw_status find_partitions(const sw_table *table, sw_data_files *files, sw_arena *arena,
+                                 sw_error *err)
+{
+    const sw_partition_spec *spec = table->metadata->spec;
+    SW_AUTO(sw_buf) values = {0};
+    SW_EACH (field, &spec->fields) {
+        sw_buf_separate(&values, ", ");
+        sw_buf_printf(&values, is_bytes(&field->result) ? "hex(first(%s))" : "first(%s)::VARCHAR",
+                      partition_value_sql(table, field, arena));
+    }
+    const char *sql = sw_arena_printf(
+        arena, "SELECT %s FROM (%s) WHERE " SW_ROW " = 0 GROUP BY " SW_FILE " ORDER BY " SW_FILE,
+        sw_buf_text(&values), sw_scan_sql(table, &(sw_live_files){.data = *files}, arena));
+    sw_strings cells;
+    SW_TRY(sw_engine_cells(table->engine, sql, arena, &cells, err));
+    SW_ASSERT(cells.count == files->count * spec->fields.count);
+
+    const char **cell = cells.items;
+    SW_EACH (file, files)
+        SW_EACH (field, &spec->fields) {
+            sw_slice value = {0};
+            const sw_type type =
+                is_bytes(&field->result) ? (sw_type){.kind = SW_BINARY} : field->result;
+            if (*cell && sw_value_encode(arena, &type, *cell, &value, err) != SW_OK)
+                return sw_error_wrap(err, "partition %s", field->name);
+            SW_PUSH(arena, &file->partition, value);
+            cell++;
+        }
+    return SW_OK;
+}
+
+/* Makes `request` split its rows by partition. */
+static void split_by_partition(const sw_table *table, sw_parquet_request *request, sw_arena *arena)
+{
+    SW_AUTO(sw_buf) values = {0};
+    SW_AUTO(sw_buf) names = {0};
+    SW_EACH (field, &table->metadata->spec->fields) {
+        const sw_kind kind = field->result.kind;
+        const bool is_tame =
+            kind == SW_INT || kind == SW_LONG || kind == SW_DATE || kind == SW_BOOLEAN;
+        const char *name = sw_arena_printf(arena, "_part%d", field->field_id);
+        sw_buf_printf(&values, is_tame ? ", %s AS %s" : ", md5((%s)::VARCHAR) AS %s",
+                      partition_value_sql(table, field, arena), name);
+        sw_buf_separate(&names, ", ");
+        sw_buf_add(&names, name);
+    }
+    request->select =
+        sw_arena_printf(arena, "SELECT *%s FROM (%s)", sw_buf_text(&values), request->select);
+    request->options =
+        sw_arena_printf(arena, ROW_GROUPS ", PARTITION_BY (%s)", sw_buf_text(&names));
+}
+
+sw_status sw_table_write_rows(const sw_table *table, const char *folder, const char *select,
+                              const sw_fields *given, sw_arena *arena, sw_data_files *out,
+                              sw_error *err)
+{
+    const sw_partition_spec *spec = table->metadata->spec;
+    sw_parquet_request request = {.select = fitted_sql(table, select, given, arena),
+                                  .columns = &table->metadata->columns,
+                                  .folder = folder,
+                                  .options = ROW_GROUPS FILE_SIZE};
+    if (spec->fields.count)
+        split_by_partition(table, &request, arena);
+    sw_data_files files = {0};
+    SW_TRY(sw_parquet_write(table, &request, arena, &files, err));
+    if (spec->fields.count && files.count)
+        SW_TRY(find_partitions(table, &files, arena, err));
+    SW_EACH (file, &files) {
+        file->spec_id = spec->id;
+        SW_PUSH(arena, out, *file);
+    }
+    return SW_OK;
+}
+
+/* The data files of one partition that lose rows. A delete file applies to one partition only. */
+typedef struct delete_group {
+    const sw_data_file *first;
+    sw_strings indexes;
+} delete_group;
+
+static bool same_partition(const sw_data_file *a, const sw_data_file *b)
+{
+    if (a->spec_id != b->spec_id)
+        return false;
+    for (size_t i = 0; i < a->partition.count; i++) {
+        const sw_slice left = a->partition.items[i];
+        const sw_slice right = b->partition.items[i];
+        if (!left.data != !right.data || !sw_slice_equal(left, right))
+            return false;
+    }
+    return true;
+}
+
+static sw_status write_delete_group(const sw_table *table, const char *folder, const char *located,
+                                    const delete_group *group, sw_arena *arena, sw_data_files *out,
+                                    sw_error *err)
+{
+    sw_field columns[] = {{.id = SW_DELETE_PATH_ID, .name = "file_path", .type.kind = SW_STRING},
+                          {.id = SW_DELETE_POSITION_ID, .name = "pos", .type.kind = SW_LONG}};
+    const sw_parquet_request request = {
+        .select = sw_arena_printf(arena,
+                                  "SELECT uri AS file_path, " SW_ROW
+                                  " AS pos FROM %s WHERE " SW_FILE " IN (%s) ORDER BY ALL",
+                                  located, sw_strings_join(arena, &group->indexes, ", ")),
+        .columns = &(sw_fields){columns, SW_COUNT(columns), SW_COUNT(columns)},
+        .folder = folder,
+        .file_name = sw_arena_printf(arena, "%s-deletes.parquet", sw_uuid(arena)),
+        .options = ", PRESERVE_ORDER true",
+        .whole_bounds = true,
+    };
+    sw_data_files written = {0};
+    SW_TRY(sw_parquet_write(table, &request, arena, &written, err));
+    SW_EACH (file, &written) {
+        file->content = SW_CONTENT_POSITION_DELETES;
+        file->spec_id = group->first->spec_id;
+        file->partition = group->first->partition;
+        file->referenced_file = group->indexes.count == 1 ? group->first->uri : NULL;
+        SW_PUSH(arena, out, *file);
+    }
+    return SW_OK;
+}
+
+sw_status sw_table_write_deletes(const sw_table *table, const char *folder, const char *rows,
+                                 const sw_data_files *targets, sw_arena *arena, sw_data_files *out,
+                                 sw_error *err)
+{
+    sw_strings touched;
+    SW_TRY(sw_engine_cells(table->engine,
+                           sw_arena_printf(arena, "SELECT DISTINCT " SW_FILE " FROM %s", rows),
+                           arena, &touched, err));
+    SW_LIST(delete_group) groups = {0};
+    SW_EACH (index, &touched) {
+        const sw_data_file *target = &targets->items[strtol(*index, NULL, 10)];
+        size_t at = 0;
+        while (at < groups.count && !same_partition(groups.items[at].first, target))
+            at++;
+        if (at == groups.count)
+            SW_PUSH(arena, &groups, (delete_group){.first = target});
+        SW_PUSH(arena, &groups.items[at].indexes, *index);
+    }
+    const char *located = sw_arena_printf(arena, "%s JOIN (%s) USING (" SW_FILE ")", rows,
+                                          sw_file_index_sql(targets, arena));
+    SW_EACH (group, &groups)
+        SW_TRY(write_delete_group(table, folder, located, group, arena, out, err));
+    return SW_OK;
+}
+
+sw_status sw_table_sync_files(const sw_table *table, const char *folder, const sw_data_files *files,
+                              sw_error *err)
+{
+    SW_EACH (file, files)
+        SW_TRY(sw_store_sync(table->store, folder, file->uri, err));
+    return SW_OK;
+}

@@ -1,0 +1,19 @@
+/* New data files and delete files. They are not durable until they are synced. */
+#pragma once
+
+#include "table/table.h"
+
+/* Writes the rows of `select`, which has the columns `given`, below `folder`. Values are cast to
+ * the table's types. Its other columns are NULL, or the present time where they ask for that. */
+SW_NODISCARD sw_status sw_table_write_rows(const sw_table *table, const char *folder,
+                                           const char *select, const sw_fields *given,
+                                           sw_arena *arena, sw_data_files *out, sw_error *err);
+
+/* Writes position deletes for the SW_FILE and SW_ROW of the relation `rows`, which index `targets`.
+ */
+SW_NODISCARD sw_status sw_table_write_deletes(const sw_table *table, const char *folder,
+                                              const char *rows, const sw_data_files *targets,
+                                              sw_arena *arena, sw_data_files *out, sw_error *err);
+
+SW_NODISCARD sw_status sw_table_sync_files(const sw_table *table, const char *folder,
+                                           const sw_data_files *files, sw_error *err);
