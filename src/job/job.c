@@ -1,0 +1,219 @@
+#include "job/job.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "job/load.h"
+
+enum {
+    MOST_CONFLICTS = 20,
+    MOST_RESTARTS = 3,
+    MOST_LOADS = 3
+};
+
+/* What carries over between the loads of one run. */
+typedef struct run {
+    const sw_job *job;
+    sw_job_result *result;
+    bool resync; /* Asked for, and not yet done. */
+    bool may_resume;
+    bool behind;
+} run;
+
+static sw_status plan_load(sw_load *load, bool resync, sw_error *err)
+{
+    const sw_job *job = load->job;
+    sw_target *target = SW_NEW(load->arena, sw_target);
+    SW_TRY(job->sink.ops->open(job->sink.self, load->arena, target, err));
+    load->base = target->position;
+    SW_TRY(sw_position_parse(load->arena, load->base, &load->position, err));
+
+    /* A claim means that a load has displaced whatever the position refers to. */
+    const sw_plan_request request = {.position = load->position.source,
+                                     .reload = resync || load->position.claim_home,
+                                     .target = target,
+                                     .shared = job->shared};
+    SW_TRY(job->source.ops->plan(job->source.self, &request, load->arena, &load->plan, err));
+    if (!json_array_size(load->plan.splits))
+        return SW_OK;
+
+    const char *sink_signature = NULL;
+    SW_TRY(job->sink.ops->accept(job->sink.self, &load->plan.shape, &sink_signature, err));
+    const char *everything = sw_arena_printf(load->arena, "%s %s %s", sink_signature,
+                                             sw_arena_json_text(load->arena, load->plan.splits),
+                                             load->plan.select ? load->plan.select : "");
+    load->signature = sw_arena_printf(load->arena, "%016" PRIx64, sw_text_hash(everything));
+    return SW_OK;
+}
+
+sw_status sw_job_rehearse(const sw_job *job, sw_arena *arena, sw_plan *out, sw_error *err)
+{
+    sw_load load = {.job = job, .arena = arena};
+    const sw_status status = plan_load(&load, job->resync, err);
+    *out = load.plan;
+    return status;
+}
+
+/* Rejects go first: once the position has moved, the source will not send them again. A whole load
+ * must then not take them for deleted rows. */
+static sw_status commit_rejects(run *current, const sw_load *load, sw_commit *commit, sw_error *err)
+{
+    const sw_job *job = load->job;
+    const sw_reject_count rejects = load->staging.rejects;
+    if (!rejects.records)
+        return SW_OK;
+    if (!job->rejects.ops)
+        return sw_fail(err, SW_RESTART, "ON_ERROR has changed");
+    sw_committed committed = {0};
+    if (sw_rejects_commit(job, load->staging.load, load->plan.origin, load->spool, &committed,
+                          err) != SW_OK)
+        return sw_error_wrap(err, "writing %s", job->rejects_name);
+    current->result->changed |= committed.changed;
+    sw_log(SW_WARNING, "%s: %s %s could not be read; see %s", job->name,
+           sw_text_count(load->arena, rejects.records), rejects.records == 1 ? "record" : "records",
+           job->rejects_name);
+
+    commit->spared = sw_reject_spool_sql(load->spool, load->arena);
+    if (commit->mode == SW_LOAD_WHOLE && rejects.keyless) {
+        commit->mode = SW_LOAD_PART;
+        sw_log(SW_WARNING, "%s: a rejected record has no readable key, so this %s deletes no rows",
+               job->name, load->plan.label);
+    }
+    return SW_OK;
+}
+
+static void report(const sw_load *load, const sw_committed *committed, int64_t started_ms)
+{
+    sw_arena *arena = load->arena;
+    const char *name = load->job->name;
+    const char *read = "";
+    if (load->plan.select)
+        read = sw_arena_printf(arena, "%s rows read, ", sw_text_count(arena, load->staging.rows));
+    sw_log(SW_NOTE, "%s: %s: %s%s added, %s removed (%.1f s)", name, load->plan.label, read,
+           sw_text_count(arena, committed->added), sw_text_count(arena, committed->removed),
+           (double)(sw_steady_ms() - started_ms) / 1000);
+    if (committed->repeated && load->plan.mode != SW_LOAD_CHANGES)
+        sw_log(SW_WARNING,
+               "%s: %s rows repeat the key of another, and only the last of each counts; "
+               "is the key unique?",
+               name, sw_text_count(arena, committed->repeated));
+}
+
+static sw_status commit_load(run *current, sw_load *load, sw_committed *out, sw_error *err)
+{
+    const sw_job *job = load->job;
+    sw_conclusion conclusion = {0};
+    SW_TRY(job->source.ops->conclude(job->source.self, load->staging.cursors, &conclusion, err));
+    const sw_position next = {.counter = load->position.counter + 1,
+                              .load = load->staging.load,
+                              .source = conclusion.position};
+    sw_commit commit = {.base = load->base,
+                        .position = sw_position_text(load->arena, &next),
+                        .pieces = load->staging.pieces,
+                        .mode = load->plan.mode,
+                        .optional = !load->position.claim_home &&
+                                    sw_text_equal(next.source, load->position.source)};
+    SW_TRY(commit_rejects(current, load, &commit, err));
+    SW_TRY(job->sink.ops->commit(job->sink.self, &commit, out, err));
+
+    current->resync = false;
+    current->behind |= conclusion.behind;
+    current->result->changed |= out->changed;
+    current->result->rows += load->staging.rows;
+    current->result->rejects += load->staging.rejects.records;
+    if (job->source.ops->acknowledge)
+        return job->source.ops->acknowledge(job->source.self, next.source, err);
+    return SW_OK;
+}
+
+static sw_status run_load(run *current, sw_load *load, sw_error *err)
+{
+    const int64_t started_ms = sw_steady_ms();
+    SW_TRY(plan_load(load, current->resync, err));
+    current->result->interval_ms = load->plan.interval_ms;
+    current->behind = false;
+    if (!json_array_size(load->plan.splits))
+        return SW_OK;
+
+    SW_TRY(sw_claim_respect(load, err));
+    SW_TRY(sw_staging_open(load, current->may_resume && !current->resync, err));
+    /* A resumed load ends where the source stood when it began. */
+    current->behind = load->staging.noted;
+    *load->job->progress = load->staging.rows;
+    SW_TRY(sw_claim_hold(load, err));
+
+    /* Splits are read in order, so those before the last one that has begun are complete. */
+    const size_t begun = json_array_size(load->staging.cursors);
+    for (size_t split = begun ? begun - 1 : 0; split < json_array_size(load->plan.splits); split++)
+        SW_TRY(sw_load_read_split(load, split, err));
+
+    sw_committed committed = {0};
+    SW_TRY(commit_load(current, load, &committed, err));
+    report(load, &committed, started_ms);
+    return sw_staging_clear(load, err);
+}
+
+/* Another copy's commit can make a source refuse us, which is then no failure of ours. */
+static bool was_overtaken(const sw_load *load)
+{
+    const sw_sink sink = load->job->sink;
+    sw_target target;
+    sw_position now;
+    sw_error ignored;
+    return sink.ops->open(sink.self, load->arena, &target, &ignored) == SW_OK &&
+           !sw_text_equal(target.position, load->base) &&
+           sw_position_parse(load->arena, target.position, &now, &ignored) == SW_OK &&
+           !sw_text_equal(now.load, load->staging.load);
+}
+
+static sw_status take_locks(const sw_job *job, sw_arena *arena, sw_error *err)
+{
+    const char *waiting = sw_arena_printf(arena, "%s: waiting for another run to end", job->name);
+    SW_TRY(
+        sw_home_lock(job->home, sw_arena_printf(arena, "job %s", job->name), waiting, arena, err));
+    return job->subscription ? sw_home_lock(job->home, job->subscription, waiting, arena, err)
+                             : SW_OK;
+}
+
+sw_status sw_job_abandon(const sw_job *job, sw_error *err)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    SW_TRY(take_locks(job, &arena, err));
+    sw_load load = {.job = job, .arena = &arena};
+    SW_TRY(sw_staging_recall(&load, err));
+    return sw_staging_clear(&load, err);
+}
+
+sw_status sw_job_run(const sw_job *job, sw_job_result *out, sw_error *err)
+{
+    SW_AUTO(sw_arena) locks = {0};
+    *out = (sw_job_result){0};
+    SW_TRY(take_locks(job, &locks, err));
+
+    run current = {.job = job, .result = out, .resync = job->resync, .may_resume = true};
+    int conflicts = 0;
+    int restarts = 0;
+    for (int loads = 0; loads < MOST_LOADS;) {
+        SW_AUTO(sw_arena) arena = {0};
+        sw_load load = {.job = job, .arena = &arena};
+        const sw_status status = run_load(&current, &load, err);
+        current.may_resume = false;
+        if (status == SW_OK && !current.behind)
+            break;
+        if (status == SW_OK) {
+            loads++;
+        } else if (status != SW_CANCELLED && (status == SW_CONFLICT || was_overtaken(&load))) {
+            if (++conflicts == MOST_CONFLICTS)
+                return sw_fail(err, SW_FAILED, "another copy of this job keeps committing first");
+            sw_log(SW_NOTE, "%s: another copy of this job committed first; going on from there",
+                   job->name);
+        } else if (status == SW_RESTART && ++restarts <= MOST_RESTARTS) {
+            sw_log(SW_WARNING, "%s: %s; starting again", job->name, err->message);
+        } else {
+            return status;
+        }
+    }
+    return SW_OK;
+}

@@ -1,0 +1,45 @@
+/* The one job loop: load the position, plan, read, write, prepare, commit, acknowledge. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "home/home.h"
+#include "job/source.h"
+
+typedef struct sw_job {
+    const char *name;
+    sw_home *home;
+    sw_engine *engine;
+    sw_source source;
+    sw_sink sink;
+
+    sw_sink rejects; /* Without `ops`, a bad record stops the job. */
+    const char *rejects_name;
+
+    const char *subscription; /* Jobs that name the same one take turns. May be NULL. */
+    bool shared;              /* Other jobs write to the sink too. */
+    bool resync;              /* Read everything anew, and apply the difference. */
+    int64_t checkpoint_rows;
+
+    /* The current load's rows so far, for any thread to watch. */
+    atomic_int_fast64_t *progress;
+} sw_job;
+
+typedef struct sw_job_result {
+    int64_t rows;
+    int64_t rejects;
+    bool changed;        /* Readers see something new, even if the run then failed. */
+    int64_t interval_ms; /* The source's default; 0 if it is unknown. */
+} sw_job_result;
+
+/* Takes what the source holds now into the sink. It may be killed at any point, and any number of
+ * copies may run: each row is committed once. */
+SW_NODISCARD sw_status sw_job_run(const sw_job *job, sw_job_result *out, sw_error *err);
+
+/* For a job that is being dropped: waits for its run to end, and clears away what it has staged.
+ * It needs no source. */
+SW_NODISCARD sw_status sw_job_abandon(const sw_job *job, sw_error *err);
+
+/* Plans the next run and fits the sink to it, changing nothing. The plan belongs to `arena`. */
+SW_NODISCARD sw_status sw_job_rehearse(const sw_job *job, sw_arena *arena, sw_plan *out,
+                                       sw_error *err);

@@ -1,0 +1,45 @@
+/* One attempt at one load: the state that the parts of the job loop share. */
+#pragma once
+
+#include "job/job.h"
+#include "job/position.h"
+#include "job/rejects.h"
+
+/* What is durable of an unfinished load. It is noted in the home, to go on from after a crash. */
+typedef struct sw_staging {
+    const char *load; /* Its id. */
+    bool noted;
+    const json_t *recalled; /* The note that it was read from, or NULL. */
+    json_t *pieces;
+    json_t *cursors; /* One per split that has begun. */
+    int64_t rows;
+    sw_reject_count rejects;
+} sw_staging;
+
+typedef struct sw_load {
+    const sw_job *job;
+    sw_arena *arena;
+    const char *base; /* The committed position that the load follows, as text. */
+    sw_position position;
+    sw_plan plan;
+    const char *signature; /* Of everything that staged rows depend on. */
+    sw_staging staging;
+    sw_reject_spool *spool;
+} sw_load;
+
+/* Reads the job's note, if it has one. */
+SW_NODISCARD sw_status sw_staging_recall(sw_load *load, sw_error *err);
+/* Goes on with the noted load where `may_resume` and it still fits. Otherwise clears it away, and
+ * starts another. */
+SW_NODISCARD sw_status sw_staging_open(sw_load *load, bool may_resume, sw_error *err);
+SW_NODISCARD sw_status sw_staging_note(sw_load *load, sw_error *err);
+/* Removes the note, and what the load wrote but did not commit. */
+SW_NODISCARD sw_status sw_staging_clear(sw_load *load, sw_error *err);
+
+/* Fails if another home's claim stands. */
+SW_NODISCARD sw_status sw_claim_respect(const sw_load *load, sw_error *err);
+/* For an exclusive plan: commits a claim, or renews it once half its time is over. */
+SW_NODISCARD sw_status sw_claim_hold(sw_load *load, sw_error *err);
+
+/* Reads a split into the staging. What was marked is kept even if reading then fails. */
+SW_NODISCARD sw_status sw_load_read_split(sw_load *load, size_t split, sw_error *err);

@@ -1,0 +1,178 @@
+#include "job/rejects.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/json.h"
+#include "engine/sql.h"
+#include "engine/system_columns.h"
+
+struct sw_reject_spool {
+    const char *folder;
+    const char *path; /* JSON lines. It is created with the first record. */
+    int fd;
+    sw_reject_count count;
+};
+
+json_t *sw_reject_count_to_json(sw_reject_count count)
+{
+    return json_pack("{sI sI sI sI}", "records", (json_int_t)count.records, "keyless",
+                     (json_int_t)count.keyless, "bytes", (json_int_t)count.bytes, "longest_line",
+                     (json_int_t)count.longest_line);
+}
+
+sw_reject_count sw_reject_count_from_json(const json_t *json)
+{
+    return (sw_reject_count){sw_json_integer(json, "records"), sw_json_integer(json, "keyless"),
+                             sw_json_integer(json, "bytes"), sw_json_integer(json, "longest_line")};
+}
+
+static const char *spool_path(sw_home *home, const char *load, sw_arena *arena)
+{
+    return sw_home_path(home, arena, sw_arena_printf(arena, "staging/%s.rejects", load));
+}
+
+static void close_spool(void *context)
+{
+    const sw_reject_spool *spool = context;
+    if (spool->fd >= 0)
+        close(spool->fd);
+}
+
+static sw_status open_file(sw_reject_spool *spool, sw_error *err)
+{
+    SW_TRY(sw_file_make_folders(spool->folder, err));
+    spool->fd = open(spool->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    return spool->fd < 0 ? sw_fail_errno(err, "cannot open %s", spool->path) : SW_OK;
+}
+
+sw_status sw_reject_spool_open(sw_home *home, const char *load, sw_reject_count held,
+                               sw_arena *arena, sw_reject_spool **out, sw_error *err)
+{
+    sw_reject_spool *spool = *out = SW_NEW(arena, sw_reject_spool);
+    spool->path = spool_path(home, load, arena);
+    spool->folder = sw_file_parent(arena, spool->path);
+    spool->fd = -1;
+    sw_arena_defer(arena, close_spool, spool);
+
+    struct stat file = {0};
+    if (stat(spool->path, &file) == 0)
+        SW_TRY(open_file(spool, err));
+    if (file.st_size < held.bytes)
+        return sw_fail(err, SW_NOT_FOUND, "%s is incomplete", spool->path);
+    return sw_reject_spool_rewind(spool, held, err);
+}
+
+sw_reject_count sw_reject_spool_count(const sw_reject_spool *spool)
+{
+    return spool->count;
+}
+
+sw_status sw_reject_spool_add(sw_reject_spool *spool, const sw_reject *reject, sw_error *err)
+{
+    if (spool->fd < 0)
+        SW_TRY(open_file(spool, err));
+    SW_AUTO(sw_arena) arena = {0};
+    SW_AUTO(sw_buf) line = {0};
+    sw_buf_add_hex(&line, reject->record);
+    const json_t *entry =
+        sw_arena_json(&arena, json_pack("{ss so* sI sO*}", "record", sw_buf_text(&line), "reason",
+                                        json_string(reject->reason), "sequence",
+                                        (json_int_t)reject->sequence, "key", reject->key));
+    sw_buf_resize(&line, 0);
+    sw_buf_printf(&line, "%s\n", sw_arena_json_text(&arena, entry));
+    SW_TRY(sw_file_write_all(spool->fd, sw_buf_slice(&line), spool->path, err));
+    spool->count.records++;
+    spool->count.keyless += !reject->key;
+    spool->count.bytes += (int64_t)line.size;
+    spool->count.longest_line = SW_MAX(spool->count.longest_line, (int64_t)line.size);
+    return SW_OK;
+}
+
+sw_status sw_reject_spool_rewind(sw_reject_spool *spool, sw_reject_count count, sw_error *err)
+{
+    if (spool->fd >= 0 && ftruncate(spool->fd, count.bytes) != 0)
+        return sw_fail_errno(err, "cannot shorten %s", spool->path);
+    spool->count = count;
+    return SW_OK;
+}
+
+sw_status sw_reject_spool_sync(const sw_reject_spool *spool, sw_error *err)
+{
+    if (spool->fd < 0)
+        return SW_OK;
+    SW_TRY(sw_file_sync(spool->path, err));
+    return sw_file_sync(spool->folder, err);
+}
+
+const char *sw_reject_spool_sql(const sw_reject_spool *spool, sw_arena *arena)
+{
+    return sw_arena_printf(
+        arena,
+        "FROM read_json(%s, format = 'newline_delimited', hive_partitioning = false,"
+        " maximum_object_size = %" PRId64 ", columns = {record: 'VARCHAR',"
+        " reason: 'VARCHAR', sequence: 'BIGINT', key: 'JSON'})",
+        sw_sql_path(arena, spool->path), spool->count.longest_line);
+}
+
+static sw_shape rejects_shape(sw_arena *arena)
+{
+    static const sw_field columns[] = {
+        {.name = "id", .type.kind = SW_STRING, .doc = "From the job, the position and the record"},
+        {.name = "job", .type.kind = SW_STRING},
+        {.name = "position", .type.kind = SW_STRING, .doc = "The read that delivered the record"},
+        {.name = "record_key", .type.kind = SW_STRING, .doc = "As JSON; NULL if it cannot be read"},
+        {.name = "reason", .type.kind = SW_STRING},
+        {.name = "record", .type.kind = SW_BINARY, .doc = "The bytes as they arrived"},
+    };
+    sw_shape shape = {0};
+    for (size_t i = 0; i < SW_COUNT(columns); i++)
+        SW_PUSH(arena, &shape.columns, columns[i]);
+    SW_PUSH(arena, &shape.columns, *sw_system_column(SW_FETCH_SEQ));
+    SW_PUSH(arena, &shape.columns, *sw_system_column(SW_SOURCE_TIME));
+    SW_PUSH(arena, &shape.key, "id");
+    return shape;
+}
+
+sw_status sw_rejects_commit(const sw_job *job, const char *load, const char *origin,
+                            const sw_reject_spool *spool, sw_committed *out, sw_error *err)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    const sw_sink sink = job->rejects;
+    const sw_shape shape = rejects_shape(&arena);
+    const char *select = sw_arena_printf(
+        &arena,
+        "SELECT %s AS job, %s AS position, key::VARCHAR AS record_key, reason, unhex(r.record) AS "
+        "record,"
+        " sequence AS " SW_FETCH_SEQ ", now() AS " SW_SOURCE_TIME
+        ", md5(to_json([job, position, md5(r.record),"
+        " (row_number() OVER (PARTITION BY md5(r.record)))::VARCHAR])::VARCHAR) AS id FROM (%s) r",
+        sw_sql_string(&arena, job->name), sw_sql_string(&arena, origin),
+        sw_reject_spool_sql(spool, &arena));
+
+    sw_target target;
+    const char *signature = NULL;
+    json_t *piece = NULL;
+    SW_TRY(sink.ops->open(sink.self, &arena, &target, err));
+    SW_TRY(sink.ops->accept(sink.self, &shape, &signature, err));
+    SW_TRY(sink.ops->begin(sink.self, load, NULL, err));
+    SW_TRY(sink.ops->write(sink.self, select, err));
+    SW_TRY(sink.ops->prepare(sink.self, &piece, err));
+    const sw_commit commit = {.pieces = sw_arena_json(&arena, json_pack("[O]", piece)),
+                              .mode = SW_LOAD_PART,
+                              .optional = true};
+    return sink.ops->commit(sink.self, &commit, out, err);
+}
+
+sw_status sw_rejects_clean(const sw_job *job, const char *load, sw_error *err)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    const char *path = spool_path(job->home, load, &arena);
+    const sw_sink sink = job->rejects;
+    if (sink.ops && access(path, F_OK) == 0)
+        SW_TRY(sink.ops->clean(sink.self, load, err));
+    return sw_file_remove_tree(path, err);
+}

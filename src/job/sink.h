@@ -1,0 +1,64 @@
+/* Where a job's rows and its position go, together. */
+#pragma once
+
+#include "engine/shape.h"
+
+/* What a sink holds now. */
+typedef struct sw_target {
+    const char *position; /* The job's, as last committed; NULL before its first commit. */
+    bool is_log;
+    sw_strings key;       /* Empty for a log, and where the source's key is yet to be taken. */
+    bool key_is_declared; /* The user chose it, so it may differ from the source's. */
+    sw_strings required;  /* Columns that take no NULL. */
+    int64_t last_sequence;
+} sw_target;
+
+typedef struct sw_commit {
+    const char *base;     /* The position that the load started from. */
+    const char *position; /* NULL for a sink that keeps none. */
+    const json_t *pieces; /* Results of `prepare`, in an array; NULL moves the position alone. */
+    sw_load_mode mode;
+    const char *spared; /* A query of keys that the load must not delete, as JSON; or NULL. */
+    bool optional;      /* Commit nothing unless the target would change. */
+} sw_commit;
+
+typedef struct sw_committed {
+    bool changed; /* Readers see something new. */
+    int64_t added;
+    int64_t removed;
+    int64_t repeated; /* Rows that a later one with the same key displaced. */
+} sw_committed;
+
+/* One thread calls these at a time. Results belong to the arena given to the latest `open`. */
+typedef struct sw_sink_ops {
+    /* Starts an attempt. It may be called again at any point, to start over. */
+    sw_status (*open)(void *self, sw_arena *arena, sw_target *out, sw_error *err);
+
+    /* Gets ready for rows of `shape`, and changes nothing yet. Pieces can be committed only under
+     * the `signature` with which they were written. */
+    sw_status (*accept)(void *self, const sw_shape *shape, const char **signature, sw_error *err);
+
+    /* Names the load that the next calls belong to. `pieces` may come from another process;
+     * SW_NOT_FOUND if they are no longer whole. */
+    sw_status (*begin)(void *self, const char *load, const json_t *pieces, sw_error *err);
+
+    /* Writes the rows of a query, out of readers' sight. */
+    sw_status (*write)(void *self, const char *select, sw_error *err);
+    /* Forgets what was written since the last `prepare`. */
+    void (*discard)(void *self);
+    /* Makes it durable, and describes it as plain data. */
+    sw_status (*prepare)(void *self, json_t **piece, sw_error *err);
+
+    /* Applies all of `commit` or none.
+     *   SW_CONFLICT  The position is no longer `base`.
+     *   SW_RESTART   The signature no longer holds. */
+    sw_status (*commit)(void *self, const sw_commit *commit, sw_committed *out, sw_error *err);
+
+    /* Removes what `load` wrote, except for what was committed.  It needs no other call first. */
+    sw_status (*clean)(void *self, const char *load, sw_error *err);
+} sw_sink_ops;
+
+typedef struct sw_sink {
+    const sw_sink_ops *ops;
+    void *self;
+} sw_sink;

@@ -1,0 +1,89 @@
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "job/load.h"
+
+enum {
+    FORMAT_VERSION = 1
+};
+
+sw_status sw_staging_note(sw_load *load, sw_error *err)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    const sw_staging *staging = &load->staging;
+    const json_t *note = sw_arena_json(
+        &arena,
+        json_pack("{si ss ss ss* ss sI sO sO sI so}", "version", FORMAT_VERSION, "home",
+                  sw_home_id(load->job->home), "load", staging->load, "base", load->base,
+                  "signature", load->signature, "noted", (json_int_t)sw_wall_ms(), "pieces",
+                  staging->pieces, "cursors", staging->cursors, "rows", (json_int_t)staging->rows,
+                  "rejects", sw_reject_count_to_json(staging->rejects)));
+    load->staging.noted = true;
+    return sw_home_save_note(load->job->home, load->job->name, sw_arena_json_text(&arena, note),
+                             err);
+}
+
+sw_status sw_staging_clear(sw_load *load, sw_error *err)
+{
+    const sw_job *job = load->job;
+    if (!load->staging.noted)
+        return SW_OK;
+    SW_TRY(job->sink.ops->clean(job->sink.self, load->staging.load, err));
+    SW_TRY(sw_rejects_clean(job, load->staging.load, err));
+    return sw_home_save_note(job->home, job->name, NULL, err);
+}
+
+static sw_status begin(sw_load *load, sw_error *err)
+{
+    const sw_job *job = load->job;
+    SW_TRY(job->sink.ops->begin(job->sink.self, load->staging.load, load->staging.pieces, err));
+    return sw_reject_spool_open(job->home, load->staging.load, load->staging.rejects, load->arena,
+                                &load->spool, err);
+}
+
+static bool still_fits(const sw_load *load, const json_t *note)
+{
+    return sw_json_integer(note, "version") == FORMAT_VERSION &&
+           sw_text_equal(sw_json_text(note, "base"), load->base) &&
+           sw_text_equal(sw_json_text(note, "signature"), load->signature) &&
+           json_array_size(json_object_get(note, "cursors")) > 0 &&
+           sw_wall_ms() - sw_json_integer(note, "noted") < load->plan.resumable_ms;
+}
+
+sw_status sw_staging_recall(sw_load *load, sw_error *err)
+{
+    const sw_job *job = load->job;
+    const char *text = NULL;
+    SW_TRY(sw_home_load_note(job->home, job->name, load->arena, &text, err));
+    const json_t *note = sw_json_parse(load->arena, text);
+    /* In a copied home, the note is about files that belong to the original. */
+    if (sw_text_equal(sw_json_text(note, "home"), sw_home_id(job->home)))
+        load->staging =
+            (sw_staging){.load = sw_json_text(note, "load"),
+                         .noted = true,
+                         .recalled = note,
+                         .pieces = json_object_get(note, "pieces"),
+                         .cursors = json_object_get(note, "cursors"),
+                         .rows = sw_json_integer(note, "rows"),
+                         .rejects = sw_reject_count_from_json(json_object_get(note, "rejects"))};
+    return SW_OK;
+}
+
+sw_status sw_staging_open(sw_load *load, bool may_resume, sw_error *err)
+{
+    SW_TRY(sw_staging_recall(load, err));
+    if (may_resume && still_fits(load, load->staging.recalled)) {
+        const sw_status status = begin(load, err);
+        if (status == SW_OK)
+            sw_log(SW_NOTE, "%s: resuming the %s after %s rows", load->job->name, load->plan.label,
+                   sw_text_count(load->arena, load->staging.rows));
+        if (status != SW_NOT_FOUND)
+            return status;
+    }
+    SW_TRY(sw_staging_clear(load, err));
+    load->staging = (sw_staging){.load = sw_uuid(load->arena),
+                                 .pieces = sw_arena_json(load->arena, json_array()),
+                                 .cursors = sw_arena_json(load->arena, json_array())};
+    return begin(load, err);
+}

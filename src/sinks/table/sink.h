@@ -1,0 +1,20 @@
+/* An Iceberg table as a job's sink. */
+#pragma once
+
+#include "engine/engine.h"
+#include "job/sink.h"
+#include "table/layout.h"
+
+typedef struct sw_table_sink_config {
+    const char *job;
+    sw_engine *engine;
+    sw_catalog *catalog;
+    sw_table_id table;
+    const sw_declaration *declared; /* NULL for a table that the job creates as it likes. */
+} sw_table_sink_config;
+
+/* The sink lives in `arena`, as must what `config` points to. */
+sw_sink sw_table_sink(const sw_table_sink_config *config, sw_arena *arena);
+
+/* The table with its columns as the latest `accept` fitted them. */
+const sw_metadata *sw_table_sink_planned(sw_sink sink);

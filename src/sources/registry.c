@@ -1,0 +1,25 @@
+#include "sources/registry.h"
+
+#include "base/text.h"
+#include "sources/sap/sap.h"
+
+const sw_source_kind *const sw_source_kinds[] = {
+    &sw_sap_source,
+    NULL,
+};
+
+const sw_source_kind *sw_source_kind_find(const char *name)
+{
+    const sw_source_kind *const *kind = sw_source_kinds;
+    while (*kind && !sw_text_equal((*kind)->name, name))
+        kind++;
+    return *kind;
+}
+
+const sw_connection_kind *sw_connection_kind_find(const char *name)
+{
+    for (const sw_source_kind *const *kind = sw_source_kinds; *kind; kind++)
+        if (sw_text_equal((*kind)->connection->name, name))
+            return (*kind)->connection;
+    return NULL;
+}

@@ -1,0 +1,247 @@
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "odata/pager.h"
+#include "sources/sap/state.h"
+
+/* One request, from its first page or from a cursor. */
+typedef struct reading {
+    sw_sap *sap;
+    sw_arena *arena;
+    sw_output *output;
+    bool tracked;
+    int64_t first_sequence;
+    int64_t limit;
+    int64_t delivered;
+    int64_t delivered_at_mark;
+    sw_token_evidence evidence;
+    sw_strings strangers; /* Members that $metadata has been asked about again. */
+} reading;
+
+static sw_status on_batch(void *context, duckdb_data_chunk batch, size_t bytes, sw_error *err)
+{
+    reading *read = context;
+    int64_t rows = (int64_t)duckdb_data_chunk_get_size(batch);
+    if (read->limit >= 0) {
+        rows = SW_MAX(SW_MIN(rows, read->limit - read->delivered), 0);
+        duckdb_data_chunk_set_size(batch, (idx_t)rows);
+    }
+    read->delivered += rows;
+    return sw_output_batch(read->output, batch, bytes, err);
+}
+
+static const char *value_of(const reading *read, const sw_bad_record *record, const char *name,
+                            sw_arena *arena)
+{
+    const sw_fields *columns = &read->sap->selection.batch_columns;
+    const size_t index = (size_t)(sw_fields_find(columns, name) - columns->items);
+    return sw_batch_text(arena, record->batch, index, record->row);
+}
+
+static json_t *key_of(const reading *read, const sw_bad_record *record, sw_arena *arena)
+{
+    json_t *key = sw_arena_json(arena, json_object());
+    SW_EACH (name, &read->sap->selection.shape.key)
+        if (json_object_set_new(key, *name, json_string(value_of(read, record, *name, arena))) != 0)
+            return NULL;
+    return json_object_size(key) ? key : NULL;
+}
+
+static sw_status on_bad_record(void *context, const sw_bad_record *record, bool *keep,
+                               sw_error *err)
+{
+    const reading *read = context;
+    const sw_entity_set *set = read->sap->subscription.set;
+    SW_AUTO(sw_arena) arena = {0};
+    const json_t *key = key_of(read, record, &arena);
+    const char *mode =
+        set->change_mode ? value_of(read, record, set->change_mode->name, &arena) : NULL;
+    const char *counter =
+        set->entity_counter ? value_of(read, record, set->entity_counter->name, &arena) : NULL;
+    const bool is_before_image = sw_text_equal(mode, "U") && counter && counter[0] == '-';
+
+    /* A delete always arrives, and needs only its key. A table with a key stores nothing of a
+     * delete or a before image, so there nothing of them is lost. */
+    *keep = key && (record->removed || sw_text_equal(mode, "D"));
+    if (!read->sap->selection.is_log && (*keep || is_before_image))
+        return SW_OK;
+    return sw_output_reject(
+        read->output, &(sw_reject){record->bytes, record->reason, record->sequence, key}, err);
+}
+
+static json_t *links_to_json(const sw_delta_links *links)
+{
+    if (!links->known)
+        return NULL;
+    json_t *tokens = json_array();
+    SW_EACH (link, &links->list)
+        json_array_append_new(tokens, json_string(link->token));
+    return tokens;
+}
+
+static sw_delta_links links_from_json(sw_arena *arena, const json_t *tokens)
+{
+    sw_delta_links links = {.known = tokens != NULL};
+    for (size_t i = 0; i < json_array_size(tokens); i++)
+        SW_PUSH(arena, &links.list,
+                (sw_delta_link){json_string_value(json_array_get(tokens, i)), "", false});
+    return links;
+}
+
+/* Listed before every attempt at the first page, since each may make a token. */
+static sw_status list_before(reading *read, sw_error *err)
+{
+    if (!read->tracked)
+        return SW_OK;
+    return sw_subscription_links(&read->sap->subscription, read->arena, &read->evidence.before,
+                                 err);
+}
+
+static sw_status on_retry(void *context, const sw_page_cursor *cursor, sw_error *err)
+{
+    reading *read = context;
+    read->delivered = read->delivered_at_mark;
+    SW_TRY(sw_output_rewind(read->output, err));
+    return cursor->pages == 0 ? list_before(read, err) : SW_OK;
+}
+
+/* A field that was added after planning would be dropped from these rows for good. */
+static sw_status check_strangers(reading *read, const sw_page *page, sw_error *err)
+{
+    SW_EACH (name, &page->unknown_names) {
+        if (read->sap->selection.select || sw_strings_contain(&read->strangers, *name))
+            continue;
+        SW_PUSH(read->arena, &read->strangers, sw_arena_text(read->arena, *name));
+        SW_AUTO(sw_arena) arena = {0};
+        sw_model model;
+        const sw_entity_set *set = NULL;
+        SW_TRY(sw_sap_fetch_model(read->sap, &arena, &model, &set, err));
+        SW_EACH (property, &set->properties)
+            if (sw_text_equal((*property)->name, *name))
+                return sw_fail(err, SW_RESTART, "the field %s has just been added", *name);
+    }
+    return SW_OK;
+}
+
+static sw_status recover_token(reading *read, const sw_page_cursor *cursor, const char **out,
+                               sw_error *err)
+{
+    /* After an empty delta the old token is as good as any. */
+    *out = read->evidence.base;
+    if (*out && cursor->sequence == read->first_sequence)
+        return SW_OK;
+    read->evidence.skiptoken = cursor->skiptoken;
+    SW_TRY(
+        sw_subscription_links(&read->sap->subscription, read->arena, &read->evidence.after, err));
+    *out = sw_token_recover(&read->evidence);
+    if (*out) {
+        sw_log(SW_NOTE, "%s: SAP sent no delta link; its list of tokens gives %s",
+               read->sap->config->job, *out);
+        return SW_OK;
+    }
+    sw_error_set(err, SW_FAILED,
+                 "SAP sent no delta link, and none of the tokens that it lists provably "
+                 "belongs to this request; nothing was committed");
+    return sw_error_hint(
+        err,
+        "check that no other program reads this service as the same user, then run "
+        "`sapwood resync %s`",
+        read->sap->config->job);
+}
+
+static sw_status on_page(void *context, sw_page_cursor *cursor, const sw_page *page, sw_error *err)
+{
+    reading *read = context;
+    SW_TRY(check_strangers(read, page, err));
+    if (read->limit >= 0 && cursor->sequence - read->first_sequence >= read->limit)
+        cursor->next = NULL;
+    const char *token = read->tracked ? cursor->delta_token : NULL;
+    if (read->tracked && !cursor->next && !token)
+        SW_TRY(recover_token(read, cursor, &token, err));
+    const char *base = read->evidence.base;
+    if (sw_text_equal(token, base) && token && cursor->sequence > read->first_sequence)
+        return sw_fail(err, SW_FAILED,
+                       "SAP sent changes but no new token, so they would be sent again; nothing "
+                       "was committed");
+
+    /* A replay may end where the first delivery did, and lack what has changed since. */
+    const bool behind =
+        base && !sw_text_equal(token, base) && sw_delta_links_follow(&read->evidence.before, base);
+    read->delivered_at_mark = read->delivered;
+    return sw_output_mark(read->output,
+                          json_pack("{ss* sI sI ss* ss* sb so*}", "next", cursor->next, "sequence",
+                                    (json_int_t)cursor->sequence, "pages",
+                                    (json_int_t)cursor->pages, "skiptoken", cursor->skiptoken,
+                                    "token", token, "behind", behind, "listed",
+                                    links_to_json(&read->evidence.before)),
+                          err);
+}
+
+/* SAP has no status of its own for a token that it has forgotten, so it is asked. */
+static sw_status explain_refused_token(reading *read, sw_error *err)
+{
+    sw_sap *sap = read->sap;
+    const char *token = read->evidence.base;
+    bool subscribed = true;
+    sw_delta_links links;
+    sw_error ignored;
+    if (sw_subscription_exists(&sap->subscription, &subscribed, &ignored) != SW_OK ||
+        sw_subscription_links(&sap->subscription, read->arena, &links, &ignored) != SW_OK)
+        return err->status;
+
+    const char *cause = NULL;
+    if (!subscribed)
+        cause = "the subscription has ended";
+    else if (links.known && !sw_delta_links_find(&links, token))
+        cause =
+            "it has expired, or another initial load by this user has displaced the subscription";
+    else if (err->status == SW_FAILED && sw_delta_links_follow(&links, token))
+        cause = "SAP has served its delta before, and will not replay it";
+    if (!cause)
+        return err->status;
+
+    const bool resync = sw_options_is(sap->config->options, "ON_TOKEN_LOST", "RESYNC");
+    sap->lost_token = resync ? sw_arena_text(sap->lifetime, token) : NULL;
+    sw_error_set(err, resync ? SW_RESTART : SW_FAILED, "the delta token %s is lost: %s (%s)", token,
+                 cause, err->message);
+    return sw_error_hint(
+        err,
+        "the table is as it was; run `sapwood resync %s` to read SAP anew and apply the difference",
+        sap->config->job);
+}
+
+sw_status sw_sap_read(void *self, const json_t *split, const json_t *cursor, sw_output *output,
+                      sw_error *err)
+{
+    sw_sap *sap = self;
+    SW_AUTO(sw_arena) arena = {0};
+    reading read = {
+        .sap = sap,
+        .arena = &arena,
+        .output = output,
+        .tracked = sw_json_flag(split, "tracked"),
+        .first_sequence = sw_json_integer(split, "sequence"),
+        .limit = sw_json_integer(split, "limit"),
+        .evidence = {.base = sw_json_text(split, "token"),
+                     .before = links_from_json(&arena, json_object_get(cursor, "listed"))}};
+    sw_page_cursor at = {.next =
+                             cursor ? sw_json_text(cursor, "next") : sw_json_text(split, "target"),
+                         .sequence = sw_json_integer(cursor ? cursor : split, "sequence"),
+                         .pages = sw_json_integer(cursor, "pages"),
+                         .skiptoken = sw_json_text(cursor, "skiptoken")};
+    read.delivered = read.delivered_at_mark = at.sequence - read.first_sequence;
+    if (!cursor)
+        SW_TRY(list_before(&read, err));
+
+    SW_OWNED(sw_decoder) *decoder =
+        sw_decoder_new(sap->selection.fetched.items, sap->selection.fetched.count,
+                       (sw_decoder_handler){on_batch, on_bad_record, &read});
+    const sw_pager pager = {sap->client, decoder, sw_json_text(split, "prefer"),
+                            on_retry,    on_page, &read};
+    const sw_status status = sw_pager_read(&pager, &at, &arena, err);
+    if (status == SW_OK || !at.next || !sw_client_refusal(sap->client))
+        return status;
+    if (at.pages > 0)
+        return sw_fail(err, SW_RESTART, "SAP would not go on with its response (%s)", err->message);
+    return read.evidence.base ? explain_refused_token(&read, err) : status;
+}

@@ -1,0 +1,144 @@
+#include "sources/sap/request.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "net/url.h"
+
+const sw_option sw_sap_options[] = {
+    {"ENTITY_NAME", SW_OPTION_TEXT,
+     "The entity set's path, such as '/sap/opu/odata/sap/ZSRV/EntityOfX'", .required = true},
+    {"SELECTED_FIELDS", SW_OPTION_NAMES,
+     .help = "The fields to store, beside the key; otherwise all"},
+    {"FILTER_PREDICATE", SW_OPTION_PREDICATE,
+     .help =
+         "The rows to store, in SQL. A final `limit N` reads a sample and opens no subscription"},
+    {"ENABLE_CDC", SW_OPTION_BOOLEAN,
+     .help = "Whether to subscribe to deltas; otherwise yes where the service offers them"},
+    {"DELTA_TOKEN", SW_OPTION_TEXT,
+     .help = "Another program's token, to go on from without an initial load"},
+    {"ON_TOKEN_LOST", SW_OPTION_CHOICE,
+     "Whether to stop or to load anew when SAP no longer knows the token", .fallback = "FAIL",
+     .choices = "FAIL, RESYNC"},
+    {"PAGE_SIZE", SW_OPTION_INTEGER, "The rows to ask for in each response", .fallback = "50000",
+     .minimum = 1, .maximum = 2000000000},
+    {0},
+};
+
+static sw_status locate(sw_options options, sw_arena *arena, sw_sap_request *out, sw_error *err)
+{
+    const char *given = NULL;
+    SW_TRY(sw_options_text(options, "ENTITY_NAME", arena, &given, err));
+    char *entity = sw_arena_printf(arena, "%s%s", given[0] == '/' ? "" : "/", given);
+    for (size_t size = strlen(entity); size > 1 && entity[size - 1] == '/'; size--)
+        entity[size - 1] = '\0';
+    const char *last = strrchr(entity, '/');
+    if (last == entity || strpbrk(entity, "?#") || strstr(entity, "//")) {
+        sw_error_set(err, SW_INVALID,
+                     "ENTITY_NAME is a service's path and an entity set, with no host or query");
+        return sw_error_hint(
+            err, "such as '/sap/opu/odata/sap/ZMATERIAL_ATTR_SRV/EntityOf0MATERIAL_ATTR'");
+    }
+    out->entity = entity;
+    out->service =
+        sw_url_encode(arena, sw_arena_copy(arena, entity, (size_t)(last - entity)), "/;=%");
+    out->set = last + 1;
+    return SW_OK;
+}
+
+/* Selections copied from AWS Glue name its own columns, which have system columns as their twins.
+ */
+static bool is_glue_column(const char *name)
+{
+    return sw_text_equal(name, "dml_status") || sw_text_equal(name, "delta_token") ||
+           sw_text_equal(name, "glue_fetch_sq");
+}
+
+sw_status sw_sap_request_parse(const sw_source_config *config, sw_arena *arena, sw_sap_request *out,
+                               sw_error *err)
+{
+    const sw_options options = config->options;
+    *out = (sw_sap_request){.filter_text = sw_options_literal(options, "FILTER_PREDICATE")};
+    SW_TRY(locate(options, arena, out, err));
+    const sw_strings fields = sw_options_names(options, "SELECTED_FIELDS", arena);
+    SW_EACH (field, &fields) {
+        const char *name = sw_text_lower(arena, *field);
+        if (!is_glue_column(name) && !sw_strings_contain(&out->fields, name))
+            SW_PUSH(arena, &out->fields, name);
+    }
+    if (sw_filter_parse(config->engine, out->filter_text, arena, &out->filter, err) != SW_OK)
+        return sw_error_wrap(err, "FILTER_PREDICATE");
+
+    SW_TRY(sw_options_text(options, "DELTA_TOKEN", arena, &out->adopted_token, err));
+    if (out->adopted_token && !*out->adopted_token)
+        out->adopted_token = NULL;
+    if (out->adopted_token &&
+        (sw_options_is(options, "ENABLE_CDC", "FALSE") || out->filter.limit >= 0))
+        return sw_fail(err, SW_INVALID,
+                       "DELTA_TOKEN goes with neither ENABLE_CDC = FALSE nor a limit");
+    return SW_OK;
+}
+
+/* The option whose change makes the stored position void, or NULL. SAP fixes a subscription's
+ * selection at its initial load, and rows loaded under another would be missing or stale. */
+static const char *voiding_edit(const sw_source_config *config, const sw_sap_request *request,
+                                const json_t *stored, sw_arena *arena)
+{
+    if (!sw_text_equal_fold(sw_json_text(stored, "entity"), request->entity))
+        return "ENTITY_NAME";
+    if (request->adopted_token &&
+        !sw_text_equal(sw_json_text(stored, "adopted"), request->adopted_token))
+        return "DELTA_TOKEN";
+    if (!sw_json_text(stored, "token") || sw_options_is(config->options, "ENABLE_CDC", "FALSE"))
+        return NULL;
+
+    sw_strings fields = {0};
+    const json_t *list = json_object_get(stored, "fields");
+    for (size_t i = 0; i < json_array_size(list); i++)
+        SW_PUSH(arena, &fields, json_string_value(json_array_get(list, i)));
+    if (!sw_strings_same_set(&fields, &request->fields))
+        return "SELECTED_FIELDS";
+
+    /* Both are spelt by this release's DuckDB, so that an upgrade does not look like an edit. */
+    sw_filter filter;
+    sw_error ignored;
+    const bool same = sw_filter_parse(config->engine, sw_json_text(stored, "filter"), arena,
+                                      &filter, &ignored) == SW_OK &&
+                      sw_text_equal(filter.sql, request->filter.sql) &&
+                      filter.limit == request->filter.limit;
+    return same ? NULL : "FILTER_PREDICATE";
+}
+
+sw_status sw_sap_position_parse(const sw_source_config *config, const sw_sap_request *request,
+                                const char *text, sw_arena *arena, sw_sap_position *out,
+                                sw_error *err)
+{
+    const json_t *stored = sw_json_parse(arena, text);
+    *out = (sw_sap_position){sw_json_text(stored, "token"), sw_json_text(stored, "query")};
+    const char *edited = text ? voiding_edit(config, request, stored, arena) : NULL;
+    if (!edited)
+        return SW_OK;
+    sw_error_set(err, SW_INVALID,
+                 "%s has changed, and the job's position does not hold for the new one", edited);
+    return sw_error_hint(
+        err,
+        "undo the edit, or run `sapwood resync %s FILE` to read SAP anew and apply the difference",
+        config->job);
+}
+
+const char *sw_sap_position_text(const sw_sap_request *request, sw_sap_position position,
+                                 sw_arena *arena)
+{
+    json_t *json = sw_arena_json(arena, json_pack("{ss ss* ss* ss*}", "entity", request->entity,
+                                                  "token", position.token, "query", position.query,
+                                                  "adopted", request->adopted_token));
+    if (position.token) {
+        json_t *fields = json_array();
+        SW_EACH (field, &request->fields)
+            json_array_append_new(fields, json_string(*field));
+        json_object_update_new(
+            json, json_pack("{so ss*}", "fields", fields, "filter", request->filter_text));
+    }
+    return sw_arena_json_text(arena, json);
+}

@@ -1,0 +1,33 @@
+/* What a job asks of SAP, as its options say, and whether a stored position holds for that. */
+#pragma once
+
+#include "job/source.h"
+#include "odata/filter.h"
+
+extern const sw_option sw_sap_options[];
+
+typedef struct sw_sap_request {
+    const char *entity;  /* The entity set's path. */
+    const char *service; /* The path without its last part, which is `set`. */
+    const char *set;
+    sw_strings fields; /* In lower case, without repeats. Empty for all. */
+    const char *filter_text;
+    sw_filter filter;
+    const char *adopted_token; /* DELTA_TOKEN, or NULL. */
+} sw_sap_request;
+
+SW_NODISCARD sw_status sw_sap_request_parse(const sw_source_config *config, sw_arena *arena,
+                                            sw_sap_request *out, sw_error *err);
+
+typedef struct sw_sap_position {
+    /* NULL after a read without tracking, as is the next. */
+    const char *token; /* As a link spells it, quotes too. */
+    const char *query; /* The selection that the subscription was opened with. */
+} sw_sap_position;
+
+/* `text` may be NULL. SW_INVALID where the job has been edited so that the position is void. */
+SW_NODISCARD sw_status sw_sap_position_parse(const sw_source_config *config,
+                                             const sw_sap_request *request, const char *text,
+                                             sw_arena *arena, sw_sap_position *out, sw_error *err);
+const char *sw_sap_position_text(const sw_sap_request *request, sw_sap_position position,
+                                 sw_arena *arena);

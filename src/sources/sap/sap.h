@@ -1,0 +1,7 @@
+/* COPY FROM SAP: an OData V2 entity set, read whole or through ODP's deltas. */
+#pragma once
+
+#include "job/source.h"
+
+extern const sw_connection_kind sw_sap_connection;
+extern const sw_source_kind sw_sap_source;

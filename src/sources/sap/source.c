@@ -1,0 +1,224 @@
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "engine/sql.h"
+#include "net/url.h"
+#include "sources/sap/connection.h"
+#include "sources/sap/sap.h"
+#include "sources/sap/state.h"
+
+sw_status sw_sap_fetch_model(const sw_sap *sap, sw_arena *arena, sw_model *model,
+                             const sw_entity_set **set, sw_error *err)
+{
+    SW_AUTO(sw_arena) scratch = {0};
+    const char *target = sw_arena_printf(&scratch, "%s/$metadata", sap->request.service);
+    sw_slice xml;
+    const sw_status status = sw_client_get_xml(sap->client, target, &scratch, &xml, err);
+    if (status == SW_DENIED || status == SW_CANCELLED)
+        return status;
+    if (status != SW_OK || sw_model_parse(arena, xml, model, err) != SW_OK)
+        return sw_error_wrap(err, "reading %s", target);
+    return sw_model_find_set(model, sap->request.set, set, err);
+}
+
+static bool may_track(const sw_source_config *config)
+{
+    return !sw_options_is(config->options, "ENABLE_CDC", "FALSE");
+}
+
+static sw_status decide_tracking(const sw_sap *sap, const sw_sap_position *position, bool *out,
+                                 sw_error *err)
+{
+    const sw_entity_set *set = sap->subscription.set;
+    const bool offered = set->change_tracking || set->delta_links_set;
+    const bool wanted = may_track(sap->config) && sap->request.filter.limit < 0;
+    const bool needed = sw_options_has(sap->config->options, "ENABLE_CDC") || position->token ||
+                        sap->request.adopted_token;
+    *out = wanted && offered;
+    if (offered || !wanted || !needed)
+        return SW_OK;
+    sw_error_set(err, SW_INVALID, "%s does not offer deltas", set->name);
+    return sw_error_hint(err, "set ENABLE_CDC = FALSE to read it whole at each run");
+}
+
+static sw_status make_query(sw_sap *sap, bool tracked, sw_error *err)
+{
+    const char *filter = NULL;
+    SW_TRY(sw_filter_push(sap->config->engine, &sap->request.filter, sap->subscription.set, tracked,
+                          sap->arena, &filter, err));
+    sap->query = "?$format=json";
+    if (sap->selection.select)
+        sap->query = sw_url_with(sap->arena, sap->query, "$select", sap->selection.select);
+    if (filter)
+        sap->query = sw_url_with(sap->arena, sap->query, "$filter", filter);
+    if (sap->request.filter.limit >= 0)
+        sap->query =
+            sw_arena_printf(sap->arena, "%s&$top=%" PRId64, sap->query, sap->request.filter.limit);
+    return SW_OK;
+}
+
+static json_t *make_split(const sw_sap *sap, bool tracked, const char *token, int64_t last_sequence)
+{
+    const sw_entity_set *set = sap->subscription.set;
+    const char *target = sw_arena_printf(sap->arena, "%s/%s%s", sap->request.service,
+                                         sw_url_encode(sap->arena, set->name, ""), sap->query);
+    if (token)
+        target = sw_url_with(sap->arena, target, "!deltatoken", token);
+    int64_t page_size = sw_options_integer(sap->config->options, "PAGE_SIZE");
+    if (set->max_page_size > 0)
+        page_size = SW_MIN(page_size, set->max_page_size);
+    const char *prefer = sw_arena_printf(sap->arena, "%sodata.maxpagesize=%" PRId64,
+                                         tracked ? "odata.track-changes, " : "", page_size);
+    return json_pack("{ss ss sI sb ss* sI}", "target", target, "prefer", prefer, "sequence",
+                     (json_int_t)last_sequence + 1, "tracked", tracked, "token", token, "limit",
+                     (json_int_t)sap->request.filter.limit);
+}
+
+static sw_status check_unsubscribed(const sw_sap *sap, sw_error *err)
+{
+    bool exists = false;
+    SW_TRY(sw_subscription_exists(&sap->subscription, &exists, err));
+    if (!exists)
+        return SW_OK;
+    sw_error_set(err, SW_FAILED,
+                 "this user already has a subscription to %s that is not this job's, and an "
+                 "initial load would displace it",
+                 sap->subscription.set->name);
+    return sw_error_hint(
+        err,
+        "give the job a user of its own, go on from that subscription with DELTA_TOKEN, or "
+        "displace it with `sapwood resync %s`",
+        sap->config->job);
+}
+
+/* The token to read a delta from; NULL for an initial load. */
+static sw_status choose_token(sw_sap *sap, const sw_plan_request *request,
+                              const sw_sap_position *position, const char **out, sw_error *err)
+{
+    *out = position->token;
+    if (position->query)
+        sap->query = position->query;
+    if (!request->reload && !*out && sap->request.adopted_token) {
+        const char *adopted = sap->request.adopted_token;
+        *out = adopted[0] == '\'' ? adopted : sw_sql_string(sap->arena, adopted);
+    }
+    if (*out && sw_text_equal(*out, sap->lost_token)) {
+        *out = NULL;
+        return SW_OK;
+    }
+    return *out || request->reload ? SW_OK : check_unsubscribed(sap, err);
+}
+
+static sw_status plan(void *self, const sw_plan_request *request, sw_arena *arena, sw_plan *out,
+                      sw_error *err)
+{
+    sw_sap *sap = self;
+    sap->arena = arena;
+    sw_sap_position position;
+    SW_TRY(sw_sap_position_parse(sap->config, &sap->request,
+                                 request->reload ? NULL : request->position, arena, &position,
+                                 err));
+    const sw_entity_set *set = NULL;
+    SW_TRY(sw_sap_fetch_model(sap, arena, &sap->model, &set, err));
+    sap->subscription = (sw_subscription){sap->client, sap->request.service, &sap->model, set};
+    SW_TRY(sw_selection_make(set, &sap->request, request->target, arena, &sap->selection, err));
+    SW_TRY(sw_selection_check_filter(&sap->selection, set, &sap->request.filter,
+                                     sap->config->engine, err));
+
+    bool tracked = false;
+    const char *token = NULL;
+    SW_TRY(decide_tracking(sap, &position, &tracked, err));
+    SW_TRY(make_query(sap, tracked, err));
+    if (tracked)
+        SW_TRY(choose_token(sap, request, &position, &token, err));
+    if (request->shared && !tracked) {
+        sw_error_set(err, SW_INVALID,
+                     "without deltas a job finds deleted rows by their absence, so it cannot share "
+                     "its table");
+        return sw_error_hint(
+            err, "give each job a table of its own, and join them with UNION ALL in a view");
+    }
+
+    const char *whole_label = tracked ? "initial load" : "full read";
+    const sw_load_mode whole_mode = request->shared ? SW_LOAD_PART : SW_LOAD_WHOLE;
+    *out = (sw_plan){
+        .label = token ? "delta" : whole_label,
+        .splits = sw_arena_json(
+            arena,
+            json_pack("[o]", make_split(sap, tracked, token, request->target->last_sequence))),
+        .batch_columns = sap->selection.batch_columns,
+        .select = sw_selection_sql(&sap->selection, set,
+                                   (sw_mapping){sap->request.filter.sql, token}, arena),
+        .shape = sap->selection.shape,
+        .mode = token ? SW_LOAD_CHANGES : whole_mode,
+        .exclusive = tracked && !token,
+        .origin = token ? sw_arena_printf(arena, "delta after %s", token) : whole_label,
+        /* ODP freezes a request's rows. Elsewhere a next link drifts as rows come and go. */
+        .resumable_ms = tracked ? 7LL * SW_DAY_MS : SW_HOUR_MS,
+        .interval_ms = tracked ? 5LL * SW_MINUTE_MS : SW_DAY_MS,
+    };
+    return SW_OK;
+}
+
+static sw_status conclude(void *self, const json_t *cursors, sw_conclusion *out,
+                          SW_UNUSED sw_error *err)
+{
+    const sw_sap *sap = self;
+    const json_t *cursor = json_array_get(cursors, 0);
+    SW_ASSERT(cursor && !sw_json_text(cursor, "next"));
+    const char *token = sw_json_text(cursor, "token");
+    const sw_sap_position position = {token, token ? sap->query : NULL};
+    *out = (sw_conclusion){sw_sap_position_text(&sap->request, position, sap->arena),
+                           sw_json_flag(cursor, "behind")};
+    return SW_OK;
+}
+
+/* ODP takes the first use of a token as the acknowledgement of all before it. */
+static const sw_source_ops ops = {.plan = plan, .read = sw_sap_read, .conclude = conclude};
+
+static sw_status open_source(const sw_source_config *config, sw_arena *arena, sw_source *out,
+                             sw_error *err)
+{
+    sw_sap *sap = SW_NEW(arena, sw_sap);
+    sw_gateway *gateway = SW_NEW(arena, sw_gateway);
+    SW_TRY(sw_sap_request_parse(config, arena, &sap->request, err));
+    SW_TRY(sw_sap_gateway(config->connection, arena, gateway, err));
+    sap->config = config;
+    sap->lifetime = arena;
+    sap->client = sw_client_new(arena, gateway, config->job);
+    *out = (sw_source){&ops, sap};
+    return SW_OK;
+}
+
+static sw_status check(const sw_source_config *config, const char *position, sw_error *err)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    sw_sap_request request;
+    sw_sap_position parsed;
+    SW_TRY(sw_sap_request_parse(config, &arena, &request, err));
+    return sw_sap_position_parse(config, &request, position, &arena, &parsed, err);
+}
+
+static const char *subscription(const sw_source_config *config, sw_arena *arena)
+{
+    sw_sap_request request;
+    sw_gateway gateway;
+    sw_error ignored; /* Opening the source reports it. */
+    if (!may_track(config) || sw_sap_request_parse(config, arena, &request, &ignored) != SW_OK ||
+        request.filter.limit >= 0 ||
+        sw_sap_gateway_address(config->connection, arena, &gateway, &ignored) != SW_OK)
+        return NULL;
+    return sw_arena_printf(arena, "%s %s", sw_gateway_user(arena, &gateway),
+                           sw_text_lower(arena, request.entity));
+}
+
+const sw_source_kind sw_sap_source = {
+    .name = "SAP",
+    .connection = &sw_sap_connection,
+    .options = sw_sap_options,
+    .check = check,
+    .subscription = subscription,
+    .open = open_source,
+};

@@ -1,0 +1,31 @@
+/* An open SAP source: what planning leaves for reading. */
+#pragma once
+
+#include "sources/sap/selection.h"
+#include "sources/sap/subscription.h"
+
+typedef struct sw_sap {
+    const sw_source_config *config;
+    sw_sap_request request;
+    sw_client *client;
+    sw_arena *lifetime;
+    const char *lost_token; /* The one that SAP has been found to have forgotten, or NULL. */
+
+    /* From the latest plan. */
+    sw_arena *arena;
+    sw_model model;
+    sw_subscription subscription;
+    sw_selection selection;
+    const char *query;
+} sw_sap;
+
+SW_NODISCARD sw_status sw_sap_fetch_model(const sw_sap *sap, sw_arena *arena, sw_model *model,
+                                          const sw_entity_set **set, sw_error *err);
+
+/* A split is one request:
+ *   target, prefer, sequence   how it starts
+ *   tracked, token             whether it ends in a token, and the one that it follows
+ *   limit                      the most rows to read, or -1
+ * Its last cursor has no `next`. If it is tracked it has `token`, and `behind` after a replay. */
+SW_NODISCARD sw_status sw_sap_read(void *self, const json_t *split, const json_t *cursor,
+                                   sw_output *output, sw_error *err);

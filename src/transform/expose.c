@@ -1,0 +1,22 @@
+#include "transform/expose.h"
+
+#include "base/text.h"
+#include "engine/sql.h"
+
+bool sw_is_embedded_catalog(const char *catalog)
+{
+    return !catalog || sw_text_equal(catalog, SW_EMBEDDED_CATALOG) ||
+           sw_text_equal(catalog, "default_glue_catalog");
+}
+
+sw_status sw_expose(sw_engine *engine, const sw_name *name, const char *rows, sw_error *err)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    const char *catalog = sw_sql_name(&arena, name->catalog ? name->catalog : "memory");
+    const char *database = sw_sql_name(&arena, name->database);
+    if (name->catalog)
+        SW_TRY(sw_engine_run(engine, err, "ATTACH IF NOT EXISTS ':memory:' AS %s", catalog));
+    return sw_engine_run(
+        engine, err, "CREATE SCHEMA IF NOT EXISTS %s.%s; CREATE OR REPLACE VIEW %s.%s.%s AS %s",
+        catalog, database, catalog, database, sw_sql_name(&arena, name->name), rows);
+}

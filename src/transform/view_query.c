@@ -1,0 +1,197 @@
+#include "transform/view_query.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "engine/sql.h"
+#include "engine/system_columns.h"
+#include "engine/tree.h"
+#include "transform/expose.h"
+
+sw_span sw_query_fault(const sw_engine *engine, const sw_query *query)
+{
+    return sw_query_locate(query, (size_t)SW_MAX(sw_engine_error_offset(engine), 0));
+}
+
+static const char *name_part(sw_arena *arena, const json_t *table, const char *member)
+{
+    const char *text = sw_json_text(table, member);
+    return text && *text ? sw_text_lower(arena, text) : NULL;
+}
+
+/* A name without a database is a WITH query's, or a fault that binding reports. */
+static void find_inputs(json_t *tree, sw_arena *arena, sw_view_query *query)
+{
+    sw_strings seen = {0};
+    const sw_nodes tables = sw_tree_find(arena, tree, "BASE_TABLE");
+    SW_EACH (table, &tables) {
+        const sw_name name = {
+            name_part(arena, *table, "catalog_name"), name_part(arena, *table, "schema_name"),
+            name_part(arena, *table, "table_name"),
+            sw_query_locate(query->written, (size_t)sw_json_integer(*table, "query_location"))};
+        if (!name.database || sw_strings_contain(&seen, sw_name_text(arena, &name)))
+            continue;
+        SW_PUSH(arena, &seen, sw_name_text(arena, &name));
+        SW_PUSH(arena, &query->inputs, name);
+    }
+}
+
+static sw_status parse_expression(sw_engine *engine, const char *sql, sw_arena *arena, json_t **out,
+                                  sw_error *err)
+{
+    json_t *select = NULL;
+    SW_TRY(sw_tree_parse(engine, sw_arena_printf(arena, "SELECT %s", sql), arena, &select, err));
+    *out = json_array_get(json_object_get(select, "select_list"), 0);
+    return SW_OK;
+}
+
+/* LAST and FIRST follow arrival order and skip NULLs, as arg_max and arg_min do. */
+static sw_status order_by_arrival(sw_engine *engine, json_t *tree, sw_arena *arena, sw_error *err)
+{
+    const sw_nodes calls = sw_tree_find(arena, tree, "FUNCTION");
+    SW_EACH (call, &calls) {
+        const char *name = sw_json_text(*call, "function_name");
+        const bool is_last = sw_text_equal_fold(name, "last");
+        json_t *arguments = json_object_get(*call, "children");
+        if ((!is_last && !sw_text_equal_fold(name, "first")) || json_array_size(arguments) != 1 ||
+            json_array_size(json_object_get(json_object_get(*call, "order_bys"), "orders")))
+            continue;
+        /* In a join, a qualified column goes by the arrival order of its own table. */
+        const json_t *parts = json_object_get(json_array_get(arguments, 0), "column_names");
+        const char *qualifier =
+            json_array_size(parts) > 1 ? json_string_value(json_array_get(parts, 0)) : NULL;
+        json_t *order = NULL;
+        SW_TRY(parse_expression(engine, SW_FETCH_SEQ, arena, &order, err));
+        const sw_nodes tables = sw_tree_find(arena, tree, "BASE_TABLE");
+        SW_EACH (table, &tables)
+            if (qualifier && (sw_text_equal_fold(sw_json_text(*table, "alias"), qualifier) ||
+                              sw_text_equal_fold(sw_json_text(*table, "table_name"), qualifier)))
+                json_object_set_new(order, "column_names",
+                                    json_pack("[ss]", qualifier, SW_FETCH_SEQ));
+        json_array_append(arguments, order);
+        json_object_set_new(*call, "function_name", json_string(is_last ? "arg_max" : "arg_min"));
+    }
+    return SW_OK;
+}
+
+static sw_strings find_system_columns(json_t *tree, sw_arena *arena)
+{
+    sw_strings found = {0};
+    const sw_nodes references = sw_tree_find(arena, tree, "COLUMN_REF");
+    SW_EACH (reference, &references) {
+        const sw_field *column = sw_system_column(sw_tree_column(*reference));
+        if (column && !sw_strings_contain(&found, column->name))
+            SW_PUSH(arena, &found, column->name);
+    }
+    return found;
+}
+
+/* The inputs must show the system columns that the query names, but `*` still leaves them out. */
+static sw_status filter_stars(sw_engine *engine, json_t *tree, const sw_strings *hidden,
+                              sw_arena *arena, sw_error *err)
+{
+    const char *filter =
+        sw_arena_printf(arena, "* NOT SIMILAR TO '%s'", sw_strings_join(arena, hidden, "|"));
+    const sw_nodes selects = sw_tree_find(arena, tree, "SELECT_NODE");
+    SW_EACH (select, &selects) {
+        json_t *list = json_object_get(*select, "select_list");
+        for (size_t i = 0; i < json_array_size(list); i++) {
+            json_t *star = json_array_get(list, i);
+            if (!sw_tree_is(star, "STAR") || sw_json_flag(star, "columns"))
+                continue;
+            if (json_array_size(json_object_get(star, "replace_list")) ||
+                json_array_size(json_object_get(star, "rename_list"))) {
+                sw_error_set(
+                    err, SW_INVALID,
+                    "`* REPLACE` and `* RENAME` cannot stand in a view that uses system columns");
+                return sw_error_hint(err, "write `* EXCLUDE (a), … AS a`");
+            }
+            json_t *filtered = NULL;
+            SW_TRY(parse_expression(engine, filter, arena, &filtered, err));
+            json_t *match = json_array_get(json_object_get(filtered, "children"), 0);
+            json_array_set(json_object_get(match, "children"), 0, star);
+            json_array_set(list, i, filtered);
+        }
+    }
+    return SW_OK;
+}
+
+sw_status sw_view_query_parse(sw_engine *engine, const sw_query *written, sw_arena *arena,
+                              sw_view_query *out, sw_span *place, sw_error *err)
+{
+    *out = (sw_view_query){.written = written, .sql = written->sql};
+    json_t *tree = NULL;
+    const sw_status status = sw_tree_parse(engine, written->sql, arena, &tree, err);
+    *place = sw_query_fault(engine, written);
+    SW_TRY(status);
+    find_inputs(tree, arena, out);
+    SW_TRY(order_by_arrival(engine, tree, arena, err));
+    out->system_columns = find_system_columns(tree, arena);
+    if (!out->system_columns.count)
+        return SW_OK;
+    SW_TRY(filter_stars(engine, tree, &out->system_columns, arena, err));
+    return sw_tree_sql(engine, tree, arena, &out->sql, err);
+}
+
+static sw_status expose_inputs(sw_engine *engine, const sw_view_query *query,
+                               const sw_view_input *inputs, sw_arena *arena, sw_error *err)
+{
+    for (size_t i = 0; i < query->inputs.count; i++) {
+        sw_strings shown = {0};
+        SW_EACH (column, inputs[i].columns)
+            if (!sw_system_column(column->name) ||
+                sw_strings_contain(&query->system_columns, column->name))
+                SW_PUSH(arena, &shown, column->name);
+        SW_TRY(sw_expose(engine, &query->inputs.items[i],
+                         sw_arena_printf(arena, "SELECT %s FROM (%s)", sw_sql_names(arena, &shown),
+                                         inputs[i].rows),
+                         err));
+    }
+    return SW_OK;
+}
+
+/* A column that passes through under its own name keeps its label. */
+static const char *inherited_doc(const sw_view_query *query, const sw_view_input *inputs,
+                                 const sw_field *column)
+{
+    for (size_t i = 0; i < query->inputs.count; i++) {
+        const sw_field *twin = sw_fields_find(inputs[i].columns, column->name);
+        if (twin && sw_type_equal(&twin->type, &column->type))
+            return twin->doc;
+    }
+    return NULL;
+}
+
+sw_status sw_view_query_bind(sw_engine *engine, const sw_view_query *query,
+                             const sw_view_input *inputs, sw_arena *arena, sw_shape *shape,
+                             const char **select, sw_span *place, sw_error *err)
+{
+    *place = sw_query_locate(query->written, 0);
+    SW_TRY(expose_inputs(engine, query, inputs, arena, err));
+    sw_result_columns columns;
+    const sw_status status = sw_engine_bind(engine, query->sql, arena, &columns, err);
+    if (status != SW_OK) {
+        /* Offsets in a rewritten query mean nothing to the user. */
+        sw_error ignored;
+        if (sw_engine_bind(engine, query->written->sql, arena, &columns, &ignored) != SW_OK)
+            *place = sw_query_fault(engine, query->written);
+        return status;
+    }
+
+    *shape = (sw_shape){.derived = true};
+    sw_strings names = {0};
+    SW_EACH (result, &columns) {
+        sw_field column = {.name = sw_text_lower(arena, result->name)};
+        if (sw_strings_contain(&names, column.name)) {
+            sw_error_set(err, SW_INVALID, "two columns of the view are called %s", column.name);
+            return sw_error_hint(err, "rename one with AS, or leave it out with EXCLUDE");
+        }
+        if (sw_type_from_duckdb(arena, result->type, &column.type, err) != SW_OK)
+            return sw_error_wrap(err, "column %s", column.name);
+        column.doc = inherited_doc(query, inputs, &column);
+        SW_PUSH(arena, &names, column.name);
+        SW_PUSH(arena, &shape->columns, column);
+    }
+    *select = sw_arena_printf(arena, "FROM (%s\n) AS result(%s)", query->sql,
+                              sw_sql_names(arena, &names));
+    return SW_OK;
+}
