@@ -1,0 +1,232 @@
+#include "cli/arguments.h"
+
+#include <getopt.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define DEFAULT_HOME "./sapwood-data"
+#define DEFAULT_MEMORY "2GB"
+#define DEFAULT_JOBS "4"
+
+enum {
+    LEAST_MEMORY = 200 * 1000 * 1000,
+    MOST_THREADS = 1024,
+    FIRST_FLAG = 256
+};
+
+typedef enum flag_id {
+    ONCE,
+    OFFLINE,
+    FORMAT,
+    VERBATIM,
+    SET,
+    HOME,
+    MEMORY,
+    THREADS,
+    JOBS,
+    HELP,
+    VERSION,
+    FLAG_COUNT
+} flag_id;
+
+static const struct {
+    const char *name;
+    const char *value; /* NULL for a switch. */
+    const char *help;
+} flags[FLAG_COUNT] = {
+    [ONCE] = {"once", NULL, "Take what the sources hold now through every job and view, and exit"},
+    [OFFLINE] = {"offline", NULL, "Contact no source"},
+    [FORMAT] = {"format", "FORMAT", "table (the default), csv, or json: one array of objects"},
+    [VERBATIM] = {"verbatim", NULL,
+                  "In CSV, put no ' before text that a spreadsheet would run as a formula"},
+    [SET] = {"set", "NAME=VALUE", "The value of ${NAME}; may be repeated"},
+    [HOME] = {"home", "FOLDER",
+              "Where definitions and the lake are kept (SAPWOOD_HOME, or " DEFAULT_HOME ")"},
+    [MEMORY] = {"memory-limit", "SIZE",
+                "For queries and merges, which spill beyond it (" DEFAULT_MEMORY ")"},
+    [THREADS] = {"threads", "N", "Threads for each running job or query (one per core)"},
+    [JOBS] = {"jobs", "N", "Jobs that run at a time, sharing the memory limit (" DEFAULT_JOBS ")"},
+    [HELP] = {"help", NULL, "Show this help"},
+    [VERSION] = {"version", NULL, "Show the version"},
+};
+
+static bool takes(const sw_command *command, flag_id id)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    return id == HELP || strstr(sw_arena_printf(&arena, " %s ", command->flags),
+                                sw_arena_printf(&arena, " %s ", flags[id].name));
+}
+
+static sw_status parse_count(flag_id id, const char *text, int *out, sw_error *err)
+{
+    char *end = NULL;
+    const long count = strtol(text, &end, 10);
+    if (*end || count < 1 || count > MOST_THREADS)
+        return sw_fail(err, SW_INVALID, "--%s takes a whole number from 1 to %d, not '%s'",
+                       flags[id].name, MOST_THREADS, text);
+    *out = (int)count;
+    return SW_OK;
+}
+
+static sw_status parse_size(const char *text, int64_t *out, sw_error *err)
+{
+    static const struct {
+        const char *name;
+        double bytes;
+    } units[] = {{"M", 1e6},  {"MB", 1e6},     {"MiB", 0x1p20}, {"G", 1e9},
+                 {"GB", 1e9}, {"GiB", 0x1p30}, {"TB", 1e12},    {"TiB", 0x1p40}};
+    char *unit = NULL;
+    const double count = strtod(text, &unit);
+    for (size_t i = 0; i < SW_COUNT(units); i++) {
+        const double bytes = count * units[i].bytes;
+        if (sw_text_equal_fold(unit + strspn(unit, " "), units[i].name) && bytes >= LEAST_MEMORY &&
+            bytes < 0x1p60) {
+            *out = (int64_t)bytes;
+            return SW_OK;
+        }
+    }
+    return sw_fail(err, SW_INVALID,
+                   "--memory-limit takes a size of %dMB or more, such as 512MB or 4GiB, not '%s'",
+                   LEAST_MEMORY / 1000000, text);
+}
+
+static sw_status take_flag(flag_id id, const char *value, sw_arena *arena, sw_arguments *out,
+                           sw_error *err)
+{
+    switch (id) {
+    case FORMAT:
+        return sw_format_find(value, &out->format, err);
+    case SET:
+        /* The value may be a password, so it is not repeated. */
+        if (*value == '=' || !strchr(value, '='))
+            return sw_fail(err, SW_INVALID, "--set takes NAME=VALUE");
+        SW_PUSH(arena, &out->parameters, value);
+        return SW_OK;
+    case HOME:
+        out->home = value;
+        return *value ? SW_OK : sw_fail(err, SW_INVALID, "--home takes a folder");
+    case MEMORY:
+        return parse_size(value, &out->limits.memory_bytes, err);
+    case THREADS:
+        return parse_count(id, value, &out->limits.threads, err);
+    case JOBS:
+        return parse_count(id, value, &out->jobs, err);
+    default:
+        out->once |= id == ONCE;
+        out->offline |= id == OFFLINE;
+        out->verbatim |= id == VERBATIM;
+        out->help |= id == HELP;
+        out->version |= id == VERSION;
+        return SW_OK;
+    }
+}
+
+static sw_status set_defaults(sw_arguments *out, sw_error *err)
+{
+    cpu_set_t cores;
+    const char *home = getenv("SAPWOOD_HOME");
+    *out = (sw_arguments){
+        .home = home && *home ? home : DEFAULT_HOME,
+        .limits.threads = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1};
+    SW_TRY(parse_size(DEFAULT_MEMORY, &out->limits.memory_bytes, err));
+    return parse_count(JOBS, DEFAULT_JOBS, &out->jobs, err);
+}
+
+static sw_status refuse_flag(const char *word, bool lacks_value, sw_arena *arena, sw_error *err)
+{
+    const char *flag = sw_arena_copy(arena, word, strcspn(word, "=\n"));
+    if (lacks_value)
+        return sw_fail(err, SW_INVALID, "%s needs a value", flag);
+    sw_nearest nearest = {.typed = flag + strspn(flag, "-")};
+    for (size_t id = 0; id < FLAG_COUNT; id++)
+        sw_nearest_offer(&nearest, flags[id].name);
+    sw_error_set(err, SW_INVALID, "cannot understand the flag %s", flag);
+    return nearest.best ? sw_error_hint(err, "did you mean --%s?", nearest.best) : SW_INVALID;
+}
+
+static sw_status find_command(const sw_command *commands, const char *name, const sw_command **out,
+                              sw_error *err)
+{
+    sw_nearest nearest = {.typed = name};
+    for (*out = commands; (*out)->name; (*out)++) {
+        if (sw_text_equal((*out)->name, name))
+            return SW_OK;
+        sw_nearest_offer(&nearest, (*out)->name);
+    }
+    *out = NULL;
+    sw_error_set(err, SW_INVALID, "there is no command '%s'", name);
+    return nearest.best ? sw_error_hint(err, "did you mean `sapwood %s`?", nearest.best)
+                        : SW_INVALID;
+}
+
+sw_status sw_arguments_parse(int count, char **words, const sw_command *commands, sw_arena *arena,
+                             const sw_command **command, sw_arguments *out, sw_error *err)
+{
+    struct option options[FLAG_COUNT + 1] = {0};
+    bool given[FLAG_COUNT] = {0};
+    for (int id = 0; id < FLAG_COUNT; id++)
+        options[id] =
+            (struct option){flags[id].name, flags[id].value ? required_argument : no_argument, NULL,
+                            FIRST_FLAG + id};
+    *command = NULL;
+    SW_TRY(set_defaults(out, err));
+
+    /* With "-", operands come back in their places, as code 1. */
+    for (int at = optind, code = 0; (code = getopt_long(count, words, "-:h", options, NULL)) != -1;
+         at = optind) {
+        if (code == '?' || code == ':')
+            return refuse_flag(words[at], code == ':', arena, err);
+        if (code == 1 && !*command) {
+            SW_TRY(find_command(commands, optarg, command, err));
+        } else if (code == 1) {
+            SW_PUSH(arena, &out->operands, optarg);
+        } else {
+            const flag_id id = code == 'h' ? HELP : (flag_id)(code - FIRST_FLAG);
+            given[id] = true;
+            SW_TRY(take_flag(id, optarg, arena, out, err));
+        }
+    }
+    for (; optind < count; optind++)
+        SW_PUSH(arena, &out->operands, words[optind]);
+    if (!*command || out->help || out->version)
+        return SW_OK;
+
+    for (flag_id id = 0; id < FLAG_COUNT; id++)
+        if (given[id] && !takes(*command, id))
+            return sw_fail(err, SW_INVALID, "`sapwood %s` does not take --%s", (*command)->name,
+                           flags[id].name);
+    if (out->operands.count < (*command)->fewest || out->operands.count > (*command)->most)
+        return sw_fail(err, SW_INVALID, "usage: sapwood %s %s", (*command)->name,
+                       (*command)->operands);
+    return SW_OK;
+}
+
+void sw_arguments_help(const sw_command *commands, const sw_command *command, sw_buf *out)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    if (!command) {
+        sw_buf_add(out,
+                   "Sapwood keeps SAP data flowing into Apache Iceberg tables, exactly once.\n\n"
+                   "Usage: sapwood COMMAND [ARGUMENTS] [FLAGS]\n\nCommands:\n");
+        for (; commands->name; commands++)
+            sw_buf_printf(out, "  %-20s %s\n",
+                          sw_arena_printf(&arena, "%s %s", commands->name, commands->operands),
+                          commands->summary);
+        sw_buf_add(
+            out,
+            "\n`sapwood COMMAND --help` tells more, and `sapwood --version` shows the version.\n"
+            "Exit status: 0 done, 1 failed, 2 bad usage or an invalid pipeline.\n");
+        return;
+    }
+    sw_buf_printf(out, "Usage: sapwood %s %s [FLAGS]\n\n%s.\n%s\n\nFlags:\n", command->name,
+                  command->operands, command->summary, command->details);
+    for (flag_id id = 0; id < FLAG_COUNT; id++)
+        if (takes(command, id))
+            sw_buf_printf(out, "  --%-19s %s\n",
+                          sw_arena_printf(&arena, "%s %s", flags[id].name,
+                                          flags[id].value ? flags[id].value : ""),
+                          flags[id].help);
+}

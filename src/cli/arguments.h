@@ -1,0 +1,44 @@
+/* The command line. Flags and commands are declared once, for parsing and for help. */
+#pragma once
+
+#include "cli/format.h"
+#include "engine/engine.h"
+
+enum {
+    SW_EXIT_DONE = 0,
+    SW_EXIT_FAILED = 1,
+    SW_EXIT_INVALID = 2,
+};
+
+typedef struct sw_arguments {
+    sw_strings operands;
+    const char *home;
+    sw_strings parameters; /* name=value */
+    sw_limits limits;
+    int jobs;
+    bool once;
+    bool offline;
+    sw_format format;
+    bool verbatim;
+    bool help;
+    bool version;
+} sw_arguments;
+
+typedef struct sw_command {
+    const char *name;
+    const char *operands; /* For help: "[FILE]". */
+    size_t fewest;
+    size_t most;
+    const char *summary;
+    const char *details;
+    const char *flags; /* Their names, between spaces. */
+    sw_status (*run)(const sw_arguments *arguments, sw_arena *arena); /* Reports its own errors. */
+} sw_command;
+
+/* `commands` ends with one that has no name. *command is NULL if none is named. */
+SW_NODISCARD sw_status sw_arguments_parse(int count, char **words, const sw_command *commands,
+                                          sw_arena *arena, const sw_command **command,
+                                          sw_arguments *out, sw_error *err);
+
+/* Of `command`, or of all `commands` where it is NULL. */
+void sw_arguments_help(const sw_command *commands, const sw_command *command, sw_buf *out);

@@ -1,0 +1,10 @@
+/* The commands. Each reports its own errors, and returns the status that decides the exit code. */
+#pragma once
+
+#include "cli/arguments.h"
+
+sw_status sw_command_run(const sw_arguments *arguments, sw_arena *arena);
+sw_status sw_command_resync(const sw_arguments *arguments, sw_arena *arena);
+sw_status sw_command_check(const sw_arguments *arguments, sw_arena *arena);
+sw_status sw_command_sql(const sw_arguments *arguments, sw_arena *arena);
+sw_status sw_command_options(const sw_arguments *arguments, sw_arena *arena);

@@ -1,0 +1,64 @@
+#include <stdio.h>
+
+#include "base/log.h"
+#include "cli/commands.h"
+
+static const sw_command commands[] = {
+    {"run", "[FILE]", 0, 1, "Apply a pipeline file and run its jobs",
+     "Without FILE, every stored job runs. Views downstream of the jobs are kept up too.\n"
+     "It goes on until SIGINT or SIGTERM, which saves the progress of long reads.",
+     "once set home memory-limit threads jobs", sw_command_run},
+    {"check", "FILE", 1, 1, "Validate a pipeline file, and change nothing",
+     "It reports every error with its line and column, and how each job and view will run.\n"
+     "It reads each service's $metadata, and opens no subscription.",
+     "offline set home", sw_command_check},
+    {"sql", "[STATEMENT]", 0, 1, "Query the lake, or change a definition",
+     "Without STATEMENT it reads a script from standard input or, on a terminal, starts a shell.\n"
+     "It works while `sapwood run` is running.",
+     "format verbatim set home memory-limit threads", sw_command_sql},
+    {"resync", "JOB [FILE]", 1, 2, "Read a job's source anew, and apply the difference",
+     "This displaces any subscription that the SAP user has to the entity set.\n"
+     "FILE is applied first, and may change the job's entity, fields or filter.",
+     "set home memory-limit threads", sw_command_resync},
+    {"options", "", 0, 0, "List the options of connections, jobs, tables and views",
+     "The list is in Markdown.", "", sw_command_options},
+    {0},
+};
+
+static sw_status dispatch(int count, char **words)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    const sw_command *command = NULL;
+    sw_arguments arguments;
+    sw_error err;
+    if (sw_arguments_parse(count, words, commands, &arena, &command, &arguments, &err) != SW_OK) {
+        if (!err.hint[0])
+            sw_error_hint(&err, "see `sapwood %s%s--help`", command ? command->name : "",
+                          command ? " " : "");
+        sw_log_error(NULL, &err);
+        return SW_INVALID;
+    }
+    if (arguments.version) {
+        (void)printf("sapwood %s (DuckDB %s)\n", SAPWOOD_VERSION, duckdb_library_version());
+        return SW_OK;
+    }
+    if (command && !arguments.help)
+        return command->run(&arguments, &arena);
+
+    SW_AUTO(sw_buf) help = {0};
+    sw_arguments_help(commands, command, &help);
+    (void)fputs(sw_buf_text(&help), arguments.help ? stdout : stderr);
+    return arguments.help ? SW_OK : SW_INVALID;
+}
+
+int main(int count, char **words)
+{
+    const sw_status status = dispatch(count, words);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        sw_log(SW_ERROR, "cannot write the output");
+        return SW_EXIT_FAILED;
+    }
+    if (status == SW_OK)
+        return SW_EXIT_DONE;
+    return status == SW_INVALID ? SW_EXIT_INVALID : SW_EXIT_FAILED;
+}

@@ -1,0 +1,150 @@
+#include "runtime/definitions.h"
+
+#include "base/text.h"
+#include "dialect/render.h"
+
+const sw_option sw_job_options[] = {
+    {"RUN_INTERVAL", SW_OPTION_DURATION,
+     .help = "From the start of one run to the next; otherwise 5 minutes for deltas and 1 day for "
+             "full reads"},
+    {"ON_ERROR", SW_OPTION_CHOICE,
+     "Whether a record that cannot be read goes to the rejects table or stops the job",
+     .fallback = "REJECT", .choices = "REJECT, FAIL"},
+    {"CHECKPOINT_ROWS", SW_OPTION_INTEGER,
+     "A long read notes its progress after this many rows, or two minutes, at the end of a page",
+     .fallback = "2000000", .minimum = 1, .maximum = 1000000000000},
+    {"COMMENT", SW_OPTION_TEXT, .help = "A note for people"},
+    {0},
+};
+
+const sw_option sw_table_options[] = {
+    {"COMPRESSION", SW_OPTION_CHOICE, "Of new Parquet files", .fallback = "ZSTD",
+     .choices = "ZSTD, SNAPPY, GZIP"},
+    {"COMMENT", SW_OPTION_TEXT, .help = "Stored with the table"},
+    {0},
+};
+
+const sw_option sw_view_options[] = {
+    {"RUN_INTERVAL", SW_OPTION_DURATION,
+     "How often to look for changes that other processes have made to the inputs",
+     .fallback = "1 MINUTE"},
+    {"COMMENT", SW_OPTION_TEXT, .help = "A note for people"},
+    {0},
+};
+
+const sw_option sw_drop_table_options[] = {
+    {"DELETE_DATA", SW_OPTION_BOOLEAN, "Whether the table's files are deleted too",
+     .fallback = "FALSE"},
+    {0},
+};
+
+sw_status sw_definitions_load(sw_home *home, sw_arena *arena, sw_definitions *out, sw_error *err)
+{
+    const char *script = NULL;
+    SW_TRY(sw_home_load_definitions(home, arena, &script, err));
+    sw_diagnostics found = {.arena = arena};
+    const sw_statements statements =
+        sw_parse("<stored definitions>", sw_slice_of(script), NULL, &found);
+    if (found.errors) {
+        sw_error_set(err, SW_FAILED, "the stored definitions cannot be read: %s",
+                     found.list.items[0].message);
+        return sw_error_hint(err, "if a newer release wrote them, use that");
+    }
+    *out = (sw_definitions){0};
+    SW_EACH (statement, &statements)
+        SW_PUSH(arena, out, statement->definition);
+    return SW_OK;
+}
+
+sw_status sw_definitions_save(sw_home *home, const sw_definitions *definitions, sw_error *err)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    SW_AUTO(sw_buf) script = {0};
+    SW_EACH (definition, definitions)
+        sw_buf_printf(&script, "%s\n", sw_render(&arena, definition, SW_SECRETS_KEPT));
+    if (script.size > SW_MAX_SCRIPT_BYTES)
+        return sw_fail(err, SW_INVALID, "a home's definitions are limited to %d MiB",
+                       SW_MAX_SCRIPT_BYTES >> 20);
+    const char *stored = NULL;
+    SW_TRY(sw_home_load_definitions(home, &arena, &stored, err));
+    return sw_text_equal(stored, sw_buf_text(&script))
+               ? SW_OK
+               : sw_home_save_definitions(home, sw_buf_text(&script), err);
+}
+
+bool sw_same_name(const sw_name *a, const sw_name *b)
+{
+    return sw_text_equal(a->name, b->name) && sw_text_equal(a->database, b->database);
+}
+
+bool sw_names_contain(const sw_names *names, const sw_name *name)
+{
+    SW_EACH (item, names)
+        if (sw_same_name(item, name))
+            return true;
+    return false;
+}
+
+sw_table_id sw_table_id_of(const sw_name *name)
+{
+    return (sw_table_id){name->database, name->name};
+}
+
+const char *sw_short_name(sw_arena *arena, const sw_name *name)
+{
+    return sw_name_text(arena, &(sw_name){.database = name->database, .name = name->name});
+}
+
+sw_name sw_rejects_name(sw_arena *arena, const sw_name *target)
+{
+    return (sw_name){.database = target->database,
+                     .name = sw_arena_printf(arena, "%s_rejects", target->name)};
+}
+
+sw_definition *sw_definitions_find(const sw_definitions *definitions, sw_object_kind kind,
+                                   const sw_name *name)
+{
+    SW_EACH (definition, definitions)
+        if (definition->kind == kind && sw_same_name(&definition->name, name))
+            return definition;
+    return NULL;
+}
+
+const sw_name *sw_definition_output(const sw_definition *definition)
+{
+    if (definition->kind == SW_OBJECT_JOB)
+        return &definition->target;
+    return definition->kind == SW_OBJECT_VIEW ? &definition->name : NULL;
+}
+
+sw_declaration sw_declaration_of(const sw_definition *table, sw_arena *arena)
+{
+    const sw_options options = {sw_table_options, &table->settings};
+    sw_declaration declared = {.comment = sw_options_literal(options, "COMMENT")};
+    if (sw_options_has(options, "COMPRESSION"))
+        declared.compression = sw_text_lower(arena, sw_options_literal(options, "COMPRESSION"));
+    SW_EACH (column, &table->columns)
+        SW_PUSH(arena, &declared.columns, column->field);
+    SW_EACH (column, &table->key)
+        SW_PUSH(arena, &declared.key, column->name);
+    SW_EACH (partition, &table->partitions)
+        SW_PUSH(arena, &declared.partitions,
+                (sw_partition_request){partition->column, partition->transform});
+    return declared;
+}
+
+sw_definition sw_definition_of_table(const sw_name *name, const sw_metadata *table, bool whole,
+                                     sw_arena *arena)
+{
+    sw_definition definition = {.kind = SW_OBJECT_TABLE, .name = *name};
+    if (whole)
+        SW_EACH (column, &table->columns)
+            SW_PUSH(arena, &definition.columns, (sw_column_def){.field = *column});
+    SW_EACH (column, &table->key)
+        SW_PUSH(arena, &definition.key, (sw_column_ref){.name = *column});
+    const sw_partition_requests partitions = sw_table_partitions(table, arena);
+    SW_EACH (partition, &partitions)
+        SW_PUSH(arena, &definition.partitions,
+                (sw_partition_def){.column = partition->column, .transform = partition->transform});
+    return definition;
+}

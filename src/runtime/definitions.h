@@ -1,0 +1,41 @@
+/* The connections, tables, jobs and views that a home knows. */
+#pragma once
+
+#include "base/options.h"
+#include "dialect/parser.h"
+#include "home/home.h"
+#include "table/layout.h"
+
+typedef SW_LIST(sw_definition) sw_definitions;
+
+extern const sw_option sw_job_options[];
+extern const sw_option sw_table_options[];
+extern const sw_option sw_view_options[];
+extern const sw_option sw_drop_table_options[];
+
+SW_NODISCARD sw_status sw_definitions_load(sw_home *home, sw_arena *arena, sw_definitions *out,
+                                           sw_error *err);
+/* Writes nothing if they are as stored. */
+SW_NODISCARD sw_status sw_definitions_save(sw_home *home, const sw_definitions *definitions,
+                                           sw_error *err);
+
+/* There is one catalog, so its several names do not count. */
+bool sw_same_name(const sw_name *a, const sw_name *b);
+bool sw_names_contain(const sw_names *names, const sw_name *name);
+sw_table_id sw_table_id_of(const sw_name *name);
+/* The name without its catalog: what positions, notes and messages call the object. */
+const char *sw_short_name(sw_arena *arena, const sw_name *name);
+/* The table that takes the rejects of a job into `target`. */
+sw_name sw_rejects_name(sw_arena *arena, const sw_name *target);
+
+/* NULL if there is none. */
+sw_definition *sw_definitions_find(const sw_definitions *definitions, sw_object_kind kind,
+                                   const sw_name *name);
+
+/* The table that a job or a view writes; NULL for other definitions. */
+const sw_name *sw_definition_output(const sw_definition *definition);
+
+sw_declaration sw_declaration_of(const sw_definition *table, sw_arena *arena);
+/* What would declare a stored table: its key and partitioning, and its columns if `whole`. */
+sw_definition sw_definition_of_table(const sw_name *name, const sw_metadata *table, bool whole,
+                                     sw_arena *arena);

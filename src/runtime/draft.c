@@ -1,0 +1,228 @@
+#include "runtime/draft.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "sources/registry.h"
+#include "transform/expose.h"
+
+bool sw_draft_names(const sw_draft *draft, const sw_definition *definition)
+{
+    return sw_definitions_find(&draft->named, definition->kind, &definition->name) != NULL;
+}
+
+bool sw_draft_drops_table(const sw_draft *draft, const sw_name *table)
+{
+    SW_EACH (drop, &draft->drops)
+        if (sw_same_name(&drop->definition.name, table))
+            return true;
+    return false;
+}
+
+void sw_draft_report(sw_draft *draft, sw_span place, const sw_error *err)
+{
+    sw_diagnose_error(draft->found, place, err);
+    draft->unchecked += err->status != SW_INVALID;
+}
+
+sw_metadata *sw_draft_stored_table(sw_draft *draft, const sw_name *table)
+{
+    sw_metadata *stored = NULL;
+    sw_error err;
+    if (!sw_draft_drops_table(draft, table) &&
+        sw_table_find(draft->wiring.runtime->catalog, sw_table_id_of(table), draft->wiring.arena,
+                      &stored, &err) != SW_OK)
+        sw_draft_report(draft, table->span, &err);
+    return stored;
+}
+
+void sw_draft_report_missing(sw_draft *draft, sw_object_kind kind, const sw_name *name)
+{
+    sw_arena *arena = draft->wiring.arena;
+    sw_nearest nearest = {.typed = sw_short_name(arena, name)};
+    SW_EACH (definition, &draft->definitions) {
+        const sw_name *output = sw_definition_output(definition);
+        if (definition->kind == kind)
+            sw_nearest_offer(&nearest, sw_short_name(arena, &definition->name));
+        else if (output && kind == SW_OBJECT_TABLE)
+            sw_nearest_offer(&nearest, sw_short_name(arena, output));
+    }
+    sw_diagnose(draft->found, SW_ERROR, name->span, "there is no %s %s", sw_object_kind_name(kind),
+                nearest.typed);
+    if (nearest.best && !sw_text_equal(nearest.best, nearest.typed))
+        sw_diagnostics_hint(draft->found, "did you mean %s?", nearest.best);
+}
+
+static void set_option(sw_arena *arena, sw_settings *settings, const sw_setting *setting)
+{
+    sw_setting *old = sw_settings_find(settings, setting->name);
+    if (old)
+        *old = *setting;
+    else
+        SW_PUSH(arena, settings, *setting);
+}
+
+/* A job's options may stand before AS or after the source, and ALTER sets both kinds. */
+static void set_options(sw_arena *arena, sw_definition *definition, const sw_settings *settings,
+                        bool after_source)
+{
+    const sw_source_kind *kind =
+        definition->kind == SW_OBJECT_JOB ? sw_source_kind_find(definition->source.kind) : NULL;
+    SW_EACH (setting, settings) {
+        const bool for_source = after_source ? !sw_option_find(sw_job_options, setting->name)
+                                             : kind && sw_option_find(kind->options, setting->name);
+        set_option(arena, for_source ? &definition->source.settings : &definition->settings,
+                   setting);
+    }
+}
+
+static void create(sw_draft *draft, const sw_statement *statement)
+{
+    sw_arena *arena = draft->wiring.arena;
+    const sw_definition *written = &statement->definition;
+    sw_definition *old = sw_definitions_find(&draft->definitions, written->kind, &written->name);
+    if (statement->conditional &&
+        (old || (written->kind == SW_OBJECT_TABLE && sw_draft_stored_table(draft, &written->name))))
+        return;
+    if (old && sw_draft_names(draft, old)) {
+        sw_diagnose(draft->found, SW_ERROR, written->name.span, "the %s %s is defined twice",
+                    sw_object_kind_name(written->kind), sw_short_name(arena, &written->name));
+        return;
+    }
+    SW_EACH (setting, &written->source.settings)
+        if (sw_settings_find(&written->settings, setting->name))
+            sw_diagnose(draft->found, SW_ERROR, setting->span, "%s is given twice", setting->name);
+
+    sw_definition definition = *written;
+    definition.settings = definition.source.settings = (sw_settings){0};
+    set_options(arena, &definition, &written->settings, false);
+    set_options(arena, &definition, &written->source.settings, true);
+    if (old)
+        *old = definition;
+    else
+        SW_PUSH(arena, &draft->definitions, definition);
+    SW_PUSH(arena, &draft->named, definition);
+}
+
+static void add_columns(sw_draft *draft, sw_definition *table, const sw_definition *change)
+{
+    const sw_metadata *stored = sw_draft_stored_table(draft, &table->name);
+    const sw_declaration declared = sw_declaration_of(table, draft->wiring.arena);
+    SW_EACH (column, &change->columns) {
+        const sw_field *old = sw_fields_find(&declared.columns, column->field.name);
+        const bool exists = old || (stored && sw_fields_find(&stored->columns, column->field.name));
+        if (exists && column->conditional)
+            continue;
+        if (!old)
+            SW_PUSH(draft->wiring.arena, &table->columns, *column);
+        else if (!sw_type_equal(&old->type, &column->field.type))
+            sw_diagnose(draft->found, SW_ERROR, column->span,
+                        "there is already a column %s, of type %s", old->name,
+                        sw_type_sql(draft->wiring.arena, &old->type));
+    }
+}
+
+/* A table that a job made has no definition until it is altered or dropped. */
+static sw_definition *find_or_adopt(sw_draft *draft, const sw_definition *wanted)
+{
+    sw_definition *definition =
+        sw_definitions_find(&draft->definitions, wanted->kind, &wanted->name);
+    if (definition || wanted->kind != SW_OBJECT_TABLE)
+        return definition;
+    const sw_metadata *stored = sw_draft_stored_table(draft, &wanted->name);
+    if (!stored || sw_definitions_find(&draft->definitions, SW_OBJECT_VIEW, &wanted->name))
+        return NULL;
+    SW_PUSH(draft->wiring.arena, &draft->definitions,
+            sw_definition_of_table(&wanted->name, stored, false, draft->wiring.arena));
+    return &draft->definitions.items[draft->definitions.count - 1];
+}
+
+static void alter(sw_draft *draft, const sw_statement *statement)
+{
+    const sw_definition *change = &statement->definition;
+    sw_definition *definition = find_or_adopt(draft, change);
+    if (!definition) {
+        sw_draft_report_missing(draft, change->kind, &change->name);
+        return;
+    }
+    definition->name.span = change->name.span;
+    set_options(draft->wiring.arena, definition, &change->settings, false);
+    if (change->columns.count)
+        add_columns(draft, definition, change);
+    SW_PUSH(draft->wiring.arena, &draft->named, *definition);
+}
+
+static const sw_definition *find_user(const sw_draft *draft, const sw_definition *used)
+{
+    SW_EACH (other, &draft->definitions) {
+        const sw_names inputs =
+            used->name.database ? sw_definition_inputs(&draft->wiring, other) : (sw_names){0};
+        const sw_name *name =
+            used->kind == SW_OBJECT_CONNECTION ? &other->source.connection : &other->target;
+        if (used->kind != SW_OBJECT_JOB && other != used &&
+            (sw_names_contain(&inputs, &used->name) ||
+             (other->kind == SW_OBJECT_JOB && sw_same_name(name, &used->name))))
+            return other;
+    }
+    return NULL;
+}
+
+static void remove_definition(sw_definitions *definitions, const sw_definition *gone)
+{
+    size_t kept = 0;
+    SW_EACH (definition, definitions)
+        if (definition->kind != gone->kind || !sw_same_name(&definition->name, &gone->name))
+            definitions->items[kept++] = *definition;
+    definitions->count = kept;
+}
+
+static void drop(sw_draft *draft, const sw_statement *statement, bool strict)
+{
+    static const sw_option none[] = {{0}};
+    sw_arena *arena = draft->wiring.arena;
+    const sw_definition *written = &statement->definition;
+    const sw_options options = {written->kind == SW_OBJECT_TABLE ? sw_drop_table_options : none,
+                                &written->settings};
+    sw_options_check(options, "DROP", statement->span, draft->found);
+
+    const sw_definition *definition = find_or_adopt(draft, written);
+    if (!definition) {
+        if (strict && !statement->conditional)
+            sw_draft_report_missing(draft, written->kind, &written->name);
+        return;
+    }
+    const sw_definition *user = find_user(draft, definition);
+    if (user) {
+        sw_diagnose(draft->found, SW_ERROR, written->name.span, "the %s %s uses %s",
+                    sw_object_kind_name(user->kind), sw_short_name(arena, &user->name),
+                    sw_short_name(arena, &written->name));
+        sw_diagnostics_hint(draft->found, "drop that first");
+        return;
+    }
+    const bool delete_data =
+        written->kind == SW_OBJECT_TABLE ? sw_options_boolean(options, "DELETE_DATA") : true;
+    SW_PUSH(arena, &draft->drops, (sw_drop){*definition, delete_data});
+    remove_definition(&draft->definitions, written);
+    remove_definition(&draft->named, written);
+}
+
+void sw_draft_add(sw_draft *draft, const sw_statement *statement, bool strict)
+{
+    const sw_definition *definition = &statement->definition;
+    const sw_name *table =
+        definition->kind == SW_OBJECT_JOB ? &definition->target : &definition->name;
+    if (!sw_is_embedded_catalog(table->catalog)) {
+        sw_diagnose(draft->found, SW_ERROR, table->span, "there is no catalog %s", table->catalog);
+        sw_diagnostics_hint(draft->found, "write database.table for the embedded catalog");
+    } else if (statement->verb == SW_VERB_CREATE) {
+        create(draft, statement);
+    } else if (statement->verb == SW_VERB_ALTER) {
+        alter(draft, statement);
+    } else if (statement->verb == SW_VERB_DROP) {
+        drop(draft, statement, strict);
+    } else {
+        sw_diagnose(draft->found, SW_WARNING, statement->span,
+                    "a query is not run as part of a pipeline");
+        sw_diagnostics_hint(draft->found, "use `sapwood sql`");
+    }
+}

@@ -1,0 +1,115 @@
+#include "runtime/pipeline.h"
+
+#include "base/text.h"
+#include "runtime/draft.h"
+
+/* `scope` holds the engine and whatever else is not needed afterwards. */
+static sw_status make_draft(sw_draft *draft, const sw_runtime *runtime, const sw_statements *script,
+                            bool strict, sw_arena *scope, sw_error *err)
+{
+    draft->wiring = (sw_wiring){
+        .runtime = runtime, .definitions = &draft->definitions, .arena = draft->found->arena};
+    SW_TRY(sw_runtime_engine(runtime, 1, scope, &draft->wiring.engine, err));
+    SW_TRY(sw_definitions_load(runtime->home, draft->wiring.arena, &draft->definitions, err));
+    SW_EACH (statement, script)
+        sw_draft_add(draft, statement, strict);
+    sw_draft_validate(draft);
+    return SW_OK;
+}
+
+static sw_status verdict(sw_draft *draft, sw_status status, const sw_error *err)
+{
+    if (status != SW_OK)
+        sw_draft_report(draft, (sw_span){0}, err);
+    if (!draft->found->errors)
+        return SW_OK;
+    return draft->found->errors > draft->unchecked ? SW_INVALID : SW_FAILED;
+}
+
+sw_status sw_pipeline_check(const sw_runtime *runtime, const sw_statements *script, bool offline,
+                            sw_diagnostics *found)
+{
+    SW_AUTO(sw_arena) scope = {0};
+    sw_draft draft = {.found = found, .offline = offline};
+    sw_error err;
+    const sw_status status = make_draft(&draft, runtime, script, false, &scope, &err);
+    if (status == SW_OK && !found->errors)
+        sw_draft_rehearse(&draft);
+    return verdict(&draft, status, &err);
+}
+
+static sw_status drop_table(const sw_draft *draft, const sw_drop *drop, sw_error *err)
+{
+    sw_catalog *catalog = draft->wiring.runtime->catalog;
+    const sw_table_id id = sw_table_id_of(&drop->definition.name);
+    sw_metadata *table = NULL;
+    SW_TRY(sw_table_find(catalog, id, draft->wiring.arena, &table, err));
+    if (!table)
+        return SW_OK;
+    /* Another engine's table may share its folder with anything. */
+    if (drop->delete_data &&
+        !sw_text_equal(table->location, sw_catalog_location(catalog, draft->wiring.arena, id))) {
+        sw_error_set(
+            err, SW_INVALID,
+            "the files of %s.%s lie at %s, which Sapwood did not choose and will not delete",
+            id.database, id.name, table->location);
+        return sw_error_hint(err, "drop it without DELETE_DATA");
+    }
+    SW_TRY(sw_catalog_drop(catalog, id, err));
+    return drop->delete_data ? sw_store_remove(sw_catalog_store(catalog), table->location, err)
+                             : SW_OK;
+}
+
+/* Commits the declaration, unless the table is so already or must wait for its first load. */
+static sw_status declare_table(const sw_draft *draft, const sw_definition *definition,
+                               sw_error *err)
+{
+    sw_catalog *catalog = draft->wiring.runtime->catalog;
+    const sw_table_id id = sw_table_id_of(&definition->name);
+    sw_status status = SW_CONFLICT;
+    while (status == SW_CONFLICT) {
+        SW_AUTO(sw_arena) arena = {0};
+        const sw_declaration declared = sw_declaration_of(definition, &arena);
+        sw_metadata *table = NULL;
+        SW_TRY(sw_table_find(catalog, id, &arena, &table, err));
+        if (!table && !sw_declaration_is_complete(&declared))
+            return SW_OK;
+        const json_t *before = table ? sw_arena_json(&arena, json_deep_copy(table->json)) : NULL;
+        SW_TRY(sw_table_fit(catalog, id, &declared, NULL, &arena, &table, err));
+        status =
+            json_equal(before, table->json) ? SW_OK : sw_catalog_commit(catalog, id, table, err);
+    }
+    return status;
+}
+
+/* The definitions are saved last, so that after a crash the same script finishes the work. */
+static sw_status carry_out(const sw_draft *draft, sw_error *err)
+{
+    SW_EACH (drop, &draft->drops) {
+        if (drop->definition.kind == SW_OBJECT_JOB || drop->definition.kind == SW_OBJECT_VIEW) {
+            const sw_job job = sw_wire_sinks(&draft->wiring, &drop->definition);
+            SW_TRY(sw_job_abandon(&job, err));
+        }
+        if (drop->definition.kind == SW_OBJECT_TABLE || drop->definition.kind == SW_OBJECT_VIEW)
+            SW_TRY(drop_table(draft, drop, err));
+    }
+    SW_EACH (definition, &draft->definitions)
+        if (definition->kind == SW_OBJECT_TABLE && sw_draft_names(draft, definition))
+            SW_TRY(declare_table(draft, definition, err));
+    return sw_definitions_save(draft->wiring.runtime->home, &draft->definitions, err);
+}
+
+sw_status sw_pipeline_apply(const sw_runtime *runtime, const sw_statements *script,
+                            sw_apply_options options, sw_definitions *named, sw_diagnostics *found)
+{
+    SW_AUTO(sw_arena) scope = {0};
+    sw_draft draft = {.found = found, .resync = options.resync};
+    sw_error err;
+    sw_status status = sw_home_lock(runtime->home, "definitions", NULL, &scope, &err);
+    if (status == SW_OK)
+        status = make_draft(&draft, runtime, script, options.strict, &scope, &err);
+    if (status == SW_OK && !found->errors)
+        status = carry_out(&draft, &err);
+    *named = draft.named;
+    return verdict(&draft, status, &err);
+}

@@ -1,0 +1,44 @@
+#include "runtime/runtime.h"
+
+#include "iceberg/partition.h"
+#include "transform/expose.h"
+
+static void close_home(void *home)
+{
+    sw_home_close(home);
+}
+
+static void close_catalog(void *catalog)
+{
+    sw_catalog_close(catalog);
+}
+
+static void close_engine(void *engine)
+{
+    sw_engine_close(engine);
+}
+
+sw_status sw_runtime_open(const char *home, bool read_only, sw_limits limits, sw_arena *arena,
+                          sw_runtime *out, sw_error *err)
+{
+    *out = (sw_runtime){.limits = limits};
+    SW_TRY(sw_home_open(home, read_only, &out->home, err));
+    sw_arena_defer(arena, close_home, out->home);
+    const char *warehouse =
+        sw_store_uri(sw_store_local(), arena, sw_home_path(out->home, arena, "warehouse"));
+    SW_TRY(sw_catalog_open_sqlite(sw_home_path(out->home, arena, "catalog.db"), SW_EMBEDDED_CATALOG,
+                                  warehouse, read_only, &out->catalog, err));
+    sw_arena_defer(arena, close_catalog, out->catalog);
+    return SW_OK;
+}
+
+sw_status sw_runtime_engine(const sw_runtime *runtime, int shares, sw_arena *arena, sw_engine **out,
+                            sw_error *err)
+{
+    const char *scratch = NULL;
+    const sw_limits limits = {runtime->limits.threads, runtime->limits.memory_bytes / shares};
+    SW_TRY(sw_home_scratch(runtime->home, arena, &scratch, err));
+    SW_TRY(sw_engine_open(limits, scratch, out, err));
+    sw_arena_defer(arena, close_engine, *out);
+    return sw_partition_register_functions(sw_engine_connection(*out), err);
+}

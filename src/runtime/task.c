@@ -1,0 +1,136 @@
+#include "runtime/task.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+/* Whether `writer` may change one of `inputs`. */
+static bool feeds(sw_arena *arena, const sw_definition *writer, const sw_names *inputs)
+{
+    const sw_name *output = sw_definition_output(writer);
+    const sw_name rejects = sw_rejects_name(arena, output);
+    return sw_names_contain(inputs, output) || sw_names_contain(inputs, &rejects);
+}
+
+typedef struct candidate {
+    const sw_definition *definition;
+    sw_names inputs;
+    bool chosen;
+} candidate;
+
+sw_status sw_tasks_select(const sw_runtime *runtime, const sw_definitions *roots, sw_arena *arena,
+                          sw_tasks *out, sw_error *err)
+{
+    SW_AUTO(sw_arena) scope = {0};
+    sw_definitions definitions;
+    sw_wiring wiring = {.runtime = runtime, .definitions = &definitions, .arena = arena};
+    SW_TRY(sw_definitions_load(runtime->home, arena, &definitions, err));
+
+    SW_LIST(candidate) candidates = {0};
+    SW_LIST(candidate *) chosen = {0};
+    SW_EACH (definition, &definitions) {
+        if (definition->kind == SW_OBJECT_VIEW && !wiring.engine)
+            SW_TRY(sw_runtime_engine(runtime, 1, &scope, &wiring.engine, err));
+        if (sw_definition_output(definition))
+            SW_PUSH(&scope, &candidates,
+                    (candidate){
+                        definition, sw_definition_inputs(&wiring, definition),
+                        !roots || sw_definitions_find(roots, definition->kind, &definition->name)});
+    }
+    SW_EACH (root, &candidates)
+        if (root->chosen)
+            SW_PUSH(&scope, &chosen, root);
+    for (size_t i = 0; i < chosen.count; i++)
+        SW_EACH (reader, &candidates)
+            if (!reader->chosen && feeds(&scope, chosen.items[i]->definition, &reader->inputs)) {
+                reader->chosen = true;
+                SW_PUSH(&scope, &chosen, reader);
+            }
+
+    *out = (sw_tasks){0};
+    SW_EACH (item, &chosen) {
+        const sw_definition *definition = (*item)->definition;
+        sw_task task = {.kind = definition->kind,
+                        .name = definition->name,
+                        .title = sw_short_name(arena, &definition->name)};
+        for (size_t i = 0; i < chosen.count && (*item)->inputs.count; i++)
+            if (chosen.items[i] != *item &&
+                feeds(&scope, chosen.items[i]->definition, &(*item)->inputs))
+                SW_PUSH(arena, &task.upstream, i);
+        SW_PUSH(arena, out, task);
+    }
+    return SW_OK;
+}
+
+/* A table exists, empty, while its initial load runs. A view must not take that for its contents.
+ */
+static sw_status is_loaded(const sw_wiring *wiring, const sw_name *table, bool *out, sw_error *err)
+{
+    sw_metadata *stored = NULL;
+    SW_TRY(sw_table_find(wiring->runtime->catalog, sw_table_id_of(table), wiring->arena, &stored,
+                         err));
+    *out = stored != NULL;
+    SW_EACH (writer, wiring->definitions) {
+        const char *position = NULL;
+        if (!stored || writer->kind != SW_OBJECT_JOB || !sw_same_name(&writer->target, table))
+            continue;
+        SW_TRY(sw_committed_position(wiring, writer, &position, err));
+        *out = position != NULL;
+        if (*out)
+            break;
+    }
+    return SW_OK;
+}
+
+static sw_status run_definition(const sw_wiring *wiring, const sw_definition *definition,
+                                const sw_task *task, atomic_int_fast64_t *progress,
+                                sw_job_result *result, bool *waiting, sw_error *err)
+{
+    const sw_names inputs = sw_definition_inputs(wiring, definition);
+    SW_EACH (input, &inputs) {
+        bool loaded = false;
+        SW_TRY(is_loaded(wiring, input, &loaded, err));
+        *waiting = !loaded;
+        if (!loaded)
+            return sw_fail(err, SW_FAILED, "its input %s has not been loaded yet",
+                           sw_short_name(wiring->arena, input));
+    }
+    sw_job job;
+    SW_TRY(sw_wire(wiring, definition, &job, err));
+    job.resync = task->resync;
+    job.progress = progress;
+    return sw_job_run(&job, result, err);
+}
+
+sw_status sw_task_run(const sw_runtime *runtime, const sw_task *task, sw_engine *engine,
+                      atomic_int_fast64_t *progress, sw_task_outcome *out, sw_error *err)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    sw_definitions definitions;
+    *out = (sw_task_outcome){0};
+    SW_TRY(sw_definitions_load(runtime->home, &arena, &definitions, err));
+    const sw_definition *definition = sw_definitions_find(&definitions, task->kind, &task->name);
+    out->dropped = !definition;
+    if (!definition)
+        return SW_OK;
+
+    const int64_t started_ms = sw_wall_ms();
+    const sw_wiring wiring = {runtime, engine, &definitions, &arena};
+    sw_job_result result = {0};
+    const sw_status status =
+        run_definition(&wiring, definition, task, progress, &result, &out->waiting, err);
+    const bool is_view = task->kind == SW_OBJECT_VIEW;
+    const sw_options options = {is_view ? sw_view_options : sw_job_options, &definition->settings};
+    const int64_t interval_ms = sw_options_duration_ms(options, "RUN_INTERVAL");
+    out->interval_ms = interval_ms ? interval_ms : result.interval_ms;
+    out->changed = result.changed;
+    if (is_view && (out->waiting || (status == SW_OK && !result.changed)))
+        return status;
+
+    const sw_run_record record = {task->title, started_ms,     sw_wall_ms(),
+                                  result.rows, result.rejects, status == SW_OK ? NULL : err};
+    sw_error unrecorded;
+    if (sw_home_record_run(runtime->home, &record, &unrecorded) != SW_OK)
+        sw_log(SW_WARNING, "%s: the run is missing from the history: %s", task->title,
+               unrecorded.message);
+    return status;
+}

@@ -1,0 +1,31 @@
+/* Jobs and views as things to run. */
+#pragma once
+
+#include "runtime/wiring.h"
+
+typedef struct sw_task {
+    sw_object_kind kind;
+    sw_name name;
+    const char *title;
+    SW_LIST(size_t) upstream; /* The tasks that write what it reads. */
+    bool resync;
+} sw_task;
+
+typedef SW_LIST(sw_task) sw_tasks;
+
+/* The stored jobs and views that `roots` names, or all with NULL, and every view downstream of
+ * them. */
+SW_NODISCARD sw_status sw_tasks_select(const sw_runtime *runtime, const sw_definitions *roots,
+                                       sw_arena *arena, sw_tasks *out, sw_error *err);
+
+typedef struct sw_task_outcome {
+    bool changed;
+    bool dropped;        /* Its definition is gone. */
+    bool waiting;        /* For an input's first load. */
+    int64_t interval_ms; /* 0 if it is unknown. */
+} sw_task_outcome;
+
+/* Runs it once, as it is defined now, and records the run. */
+SW_NODISCARD sw_status sw_task_run(const sw_runtime *runtime, const sw_task *task,
+                                   sw_engine *engine, atomic_int_fast64_t *progress,
+                                   sw_task_outcome *out, sw_error *err);

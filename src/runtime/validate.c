@@ -1,0 +1,238 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "runtime/draft.h"
+#include "sources/registry.h"
+#include "transform/expose.h"
+
+static void report_unsupported(sw_draft *draft, const char *what, const char *kind, sw_span place)
+{
+    sw_strings known = {0};
+    for (const sw_source_kind *const *source = sw_source_kinds; *source; source++)
+        SW_PUSH(draft->wiring.arena, &known, (*source)->name);
+    sw_diagnose(draft->found, SW_ERROR, place, "%s %s is not supported", what, kind);
+    sw_diagnostics_hint(draft->found, "supported: %s",
+                        sw_strings_join(draft->wiring.arena, &known, ", "));
+}
+
+/* Returns whether they are sound. */
+static bool check_options(sw_draft *draft, const sw_option *declared, const sw_settings *given,
+                          const char *owner, sw_span place)
+{
+    const size_t errors = draft->found->errors;
+    sw_options_check((sw_options){declared, given}, owner, place, draft->found);
+    return draft->found->errors == errors;
+}
+
+static void check_connection(sw_draft *draft, const sw_definition *connection)
+{
+    const sw_connection_kind *kind = sw_connection_kind_find(connection->connection_kind);
+    if (!kind)
+        report_unsupported(draft, "a connection to", connection->connection_kind,
+                           connection->connection_kind_span);
+    else if (check_options(draft, kind->options, &connection->settings, "the connection",
+                           connection->name.span))
+        kind->check((sw_options){kind->options, &connection->settings}, draft->found);
+}
+
+/* No two things may write one table, except jobs. */
+static void check_sole_owner(sw_draft *draft, const sw_definition *definition, const sw_name *table)
+{
+    sw_arena *arena = draft->wiring.arena;
+    const sw_name own_rejects = sw_rejects_name(arena, table);
+    SW_EACH (other, &draft->definitions) {
+        const sw_name *theirs = other->kind == SW_OBJECT_JOB ? &other->target : &other->name;
+        if (other == definition || other->kind == SW_OBJECT_CONNECTION)
+            continue;
+        const sw_name their_rejects = sw_rejects_name(arena, theirs);
+        const char *them = sw_arena_printf(arena, "the %s %s", sw_object_kind_name(other->kind),
+                                           sw_short_name(arena, &other->name));
+        if (sw_same_name(table, theirs) &&
+            (definition->kind == SW_OBJECT_VIEW || other->kind == SW_OBJECT_VIEW))
+            sw_diagnose(draft->found, SW_ERROR, table->span, "%s is taken by %s",
+                        sw_short_name(arena, table), them);
+        else if (other->kind == SW_OBJECT_JOB && sw_same_name(table, &their_rejects))
+            sw_diagnose(draft->found, SW_ERROR, table->span, "%s is taken by the rejects of %s",
+                        sw_short_name(arena, table), them);
+        else if (definition->kind == SW_OBJECT_JOB && sw_same_name(&own_rejects, theirs) &&
+                 !sw_draft_names(draft, other))
+            sw_diagnose(draft->found, SW_ERROR, table->span,
+                        "the name for this table's rejects is taken by %s", them);
+    }
+}
+
+static void check_table(sw_draft *draft, const sw_definition *table)
+{
+    check_sole_owner(draft, table, &table->name);
+    if (!check_options(draft, sw_table_options, &table->settings, "a table", table->name.span))
+        return;
+    const sw_declaration declared = sw_declaration_of(table, draft->wiring.arena);
+    sw_metadata *stored = sw_draft_stored_table(draft, &table->name);
+    sw_error err;
+    if ((stored || sw_declaration_is_complete(&declared)) &&
+        sw_table_fit(draft->wiring.runtime->catalog, sw_table_id_of(&table->name), &declared, NULL,
+                     draft->wiring.arena, &stored, &err) != SW_OK)
+        sw_draft_report(draft, table->name.span, &err);
+}
+
+sw_span sw_source_fault(const sw_definition *job, const sw_error *err)
+{
+    SW_EACH (setting, &job->source.settings)
+        if (sw_text_starts_with(err->message, setting->name))
+            return setting->value.span;
+    return job->source.span;
+}
+
+static bool has_its_connection(sw_draft *draft, const sw_definition *job,
+                               const sw_source_kind *kind)
+{
+    const sw_name *name = &job->source.connection;
+    const sw_definition *connection =
+        sw_definitions_find(&draft->definitions, SW_OBJECT_CONNECTION, name);
+    if (!name->name)
+        sw_diagnose(draft->found, SW_ERROR, job->source.span,
+                    "COPY FROM %s needs the name of a connection", kind->name);
+    else if (!connection)
+        sw_draft_report_missing(draft, SW_OBJECT_CONNECTION, name);
+    else if (!sw_text_equal(connection->connection_kind, kind->connection->name))
+        sw_diagnose(draft->found, SW_ERROR, name->span, "%s is a connection to %s, not to %s",
+                    name->name, connection->connection_kind, kind->connection->name);
+    else
+        return true;
+    return false;
+}
+
+static void check_job(sw_draft *draft, const sw_definition *job)
+{
+    check_sole_owner(draft, job, &job->target);
+    check_options(draft, sw_job_options, &job->settings, "a job", job->name.span);
+    const sw_source_kind *kind = sw_source_kind_find(job->source.kind);
+    if (!kind) {
+        report_unsupported(draft, "COPY FROM", job->source.kind, job->source.span);
+        return;
+    }
+    const char *owner = sw_arena_printf(draft->wiring.arena, "COPY FROM %s", kind->name);
+    const bool connected = has_its_connection(draft, job, kind);
+    if (!check_options(draft, kind->options, &job->source.settings, owner, job->source.span) ||
+        !connected)
+        return;
+
+    const sw_source_config *config = sw_wire_source_config(&draft->wiring, job);
+    const bool starts_anew =
+        sw_text_equal(draft->resync, config->job) || sw_draft_drops_table(draft, &job->target);
+    const char *position = NULL;
+    sw_error err;
+    if ((!starts_anew && sw_committed_position(&draft->wiring, job, &position, &err) != SW_OK) ||
+        kind->check(config, position, &err) != SW_OK)
+        sw_draft_report(draft, sw_source_fault(job, &err), &err);
+}
+
+static bool will_exist(sw_draft *draft, const sw_name *table)
+{
+    SW_EACH (definition, &draft->definitions)
+        if (sw_same_name(
+                definition->kind == SW_OBJECT_JOB ? &definition->target : &definition->name, table))
+            return true;
+    return sw_draft_stored_table(draft, table) != NULL;
+}
+
+/* Whether `view` reads `table`, directly or through other views. */
+static bool reads(const sw_draft *draft, const sw_definition *view, const sw_name *table,
+                  sw_names *visited)
+{
+    const sw_names inputs = sw_definition_inputs(&draft->wiring, view);
+    SW_PUSH(draft->wiring.arena, visited, view->name);
+    SW_EACH (input, &inputs) {
+        const sw_definition *inner =
+            sw_definitions_find(&draft->definitions, SW_OBJECT_VIEW, input);
+        if (sw_same_name(input, table) ||
+            (inner && !sw_names_contain(visited, input) && reads(draft, inner, table, visited)))
+            return true;
+    }
+    return false;
+}
+
+static void check_view(sw_draft *draft, const sw_definition *view)
+{
+    check_sole_owner(draft, view, &view->name);
+    check_options(draft, sw_view_options, &view->settings, "a materialized view", view->name.span);
+    const sw_metadata *stored = sw_draft_stored_table(draft, &view->name);
+    if (stored && !sw_table_is_derived(stored))
+        sw_diagnose(draft->found, SW_ERROR, view->name.span,
+                    "a table of this name exists, and is no materialized view");
+
+    sw_view_query query;
+    sw_span place;
+    sw_error err;
+    if (sw_view_query_parse(draft->wiring.engine, &view->query, draft->wiring.arena, &query, &place,
+                            &err) != SW_OK) {
+        sw_draft_report(draft, place, &err);
+        return;
+    }
+    SW_EACH (input, &query.inputs)
+        if (!sw_is_embedded_catalog(input->catalog))
+            sw_diagnose(draft->found, SW_ERROR, input->span, "there is no catalog %s",
+                        input->catalog);
+        else if (!will_exist(draft, input))
+            sw_draft_report_missing(draft, SW_OBJECT_TABLE, input);
+    if (reads(draft, view, &view->name, &(sw_names){0}))
+        sw_diagnose(draft->found, SW_ERROR, view->name.span,
+                    "the view reads itself, directly or through other views");
+}
+
+/* Only the source knows whether it offers a subscription. Where it cannot be reached, the jobs may
+ * start: they take turns, and the second finds a subscription that is not its own. */
+static bool would_subscribe(const sw_draft *draft, const sw_definition *definition)
+{
+    sw_job job;
+    sw_plan plan;
+    sw_error ignored;
+    if (draft->offline)
+        return true;
+    if (sw_wire(&draft->wiring, definition, &job, &ignored) != SW_OK)
+        return false;
+    job.resync = true;
+    return sw_job_rehearse(&job, draft->wiring.arena, &plan, &ignored) == SW_OK && plan.exclusive;
+}
+
+static void check_subscriptions(sw_draft *draft)
+{
+    sw_arena *arena = draft->wiring.arena;
+    const sw_definition *all = draft->definitions.items;
+    const char **subscriptions = SW_NEW_ARRAY(arena, const char *, draft->definitions.count);
+    for (size_t i = 0; i < draft->definitions.count; i++) {
+        const sw_source_kind *kind =
+            all[i].kind == SW_OBJECT_JOB ? sw_source_kind_find(all[i].source.kind) : NULL;
+        subscriptions[i] =
+            kind ? kind->subscription(sw_wire_source_config(&draft->wiring, &all[i]), arena) : NULL;
+        size_t first = 0;
+        while (first < i && !sw_text_equal(subscriptions[first], subscriptions[i]))
+            first++;
+        if (!subscriptions[i] || first == i || !would_subscribe(draft, &all[i]))
+            continue;
+        sw_diagnose(draft->found, SW_ERROR, all[i].name.span,
+                    "the jobs %s and %s %s both subscribe to one entity set as one user, and "
+                    "displace each other",
+                    sw_short_name(arena, &all[first].name), sw_short_name(arena, &all[i].name),
+                    draft->offline ? "may" : "would");
+        sw_diagnostics_hint(
+            draft->found,
+            "keep one and feed the other table from it with a view, give one another USER, "
+            "or set ENABLE_CDC = FALSE; a job that was renamed needs DROP JOB");
+    }
+}
+
+void sw_draft_validate(sw_draft *draft)
+{
+    static void (*const checks[])(sw_draft *, const sw_definition *) = {
+        [SW_OBJECT_CONNECTION] = check_connection,
+        [SW_OBJECT_TABLE] = check_table,
+        [SW_OBJECT_JOB] = check_job,
+        [SW_OBJECT_VIEW] = check_view,
+    };
+    SW_EACH (definition, &draft->definitions)
+        if (sw_draft_names(draft, definition))
+            checks[definition->kind](draft, definition);
+    if (!draft->found->errors && draft->named.count)
+        check_subscriptions(draft);
+}

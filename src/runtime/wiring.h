@@ -1,0 +1,32 @@
+/* Puts a job together from its definition: source, sinks and options. */
+#pragma once
+
+#include "job/job.h"
+#include "runtime/definitions.h"
+#include "runtime/runtime.h"
+#include "transform/view_query.h"
+
+/* Everything that is wired lives in `arena`, as must the definitions. They have been validated. */
+typedef struct sw_wiring {
+    const sw_runtime *runtime;
+    sw_engine *engine;
+    const sw_definitions *definitions;
+    sw_arena *arena;
+} sw_wiring;
+
+/* For a job or a view. It contacts nothing. */
+SW_NODISCARD sw_status sw_wire(const sw_wiring *wiring, const sw_definition *definition,
+                               sw_job *out, sw_error *err);
+
+/* The same without a source. */
+sw_job sw_wire_sinks(const sw_wiring *wiring, const sw_definition *definition);
+
+const sw_source_config *sw_wire_source_config(const sw_wiring *wiring, const sw_definition *job);
+
+/* The source's own position in what a job or a view has committed; NULL before its first load. */
+SW_NODISCARD sw_status sw_committed_position(const sw_wiring *wiring,
+                                             const sw_definition *definition, const char **out,
+                                             sw_error *err);
+
+/* The tables that a view reads; none for other definitions, or where its query does not parse. */
+sw_names sw_definition_inputs(const sw_wiring *wiring, const sw_definition *definition);

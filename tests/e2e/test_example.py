@@ -1,0 +1,65 @@
+"""The example pipeline and the demo."""
+
+import importlib.util
+from collections import Counter
+
+import pytest
+
+from sapwood.sandbox import Sandbox
+
+from .harness import ROOT, bag, project
+
+FIELDS = ("MATNR", "MTART", "MATKL", "BISMT", "ERSDA")
+
+
+def material_master(sap):
+    names = {row["MATKL"]: row["TXTSH"] for row in sap.groups.rows() if row["SPRAS"] == "E"}
+    materials = project(sap.materials.rows(), *FIELDS)
+    return [{**row, "TXTSH": names.get(row["MATKL"])} for row in materials]
+
+
+def run_example(lake, sap):
+    lake.environment["SAP_PASSWORD"] = sap.password
+    example = str(ROOT / "examples" / "materials.sql")
+    lake.call("run", example, "--once", "--set", f"url={sap.url}")
+
+
+@pytest.mark.sanitize
+def test_the_joined_table_follows_both_sides(lake, sap):
+    run_example(lake, sap)
+    assert bag(lake.rows("sap.materialmaster")) == bag(material_master(sap))
+
+    sap.materials.churn(40, seed=1)
+    sap.groups.update(("L001", "E"), TXTSH="Screws")
+    sap.groups.delete(("L002", "E"))
+    run_example(lake, sap)
+    assert bag(lake.rows("sap.materials")) == bag(project(sap.materials.rows(), *FIELDS))
+    assert bag(lake.rows("sap.materialmaster")) == bag(material_master(sap))
+
+
+def test_running_it_again_changes_nothing(lake, sap):
+    tables = ("sap.materials", "sap.material_groups", "sap.materialmaster")
+    run_example(lake, sap)
+    before = [lake.table(name).metadata_location for name in tables]
+    run_example(lake, sap)
+    assert [lake.table(name).metadata_location for name in tables] == before
+
+
+def test_the_demo_prints_the_corrected_counts(lake, capfd):
+    spec = importlib.util.spec_from_file_location("demo", ROOT / "examples" / "demo.py")
+    demo = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(demo)
+
+    def counts(rows):
+        groups = Counter((row["MATKL"], row["TXTSH"]) for row in rows)
+        return [f"{group} {name} {count}" for (group, name), count in sorted(groups.items())]
+
+    with Sandbox(materials=1000) as sap:
+        before = counts(material_master(sap))
+        demo.demonstrate(sap, lake.home)
+        after = material_master(sap)
+
+    lines = [" ".join(line.split()) for line in capfd.readouterr().out.splitlines()]
+    assert before != counts(after)
+    assert [line for line in lines if line.startswith("L00")] == before + counts(after)
+    assert bag(lake.rows("sap.materialmaster")) == bag(after)
