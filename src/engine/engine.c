@@ -49,7 +49,9 @@ sw_status sw_engine_open(sw_limits limits, const char *spill_folder, sw_engine *
     limits.threads = (int)SW_MAX(SW_MIN(limits.threads, limits.memory_bytes / BYTES_PER_THREAD), 1);
     engine->limits = limits;
     SW_TRY(open_database(engine, spill_folder, err));
-    SW_TRY(sw_engine_run(engine, err, "SET errors_as_json = true; SET TimeZone = 'UTC'"));
+    SW_TRY(sw_engine_run(
+        engine, err,
+        "SET errors_as_json = true; SET TimeZone = 'UTC'; SET streaming_buffer_size = '8MB'"));
     SW_TRY(sw_feed_register(engine, err));
     *out = SW_MOVE(engine);
     return SW_OK;

@@ -1,8 +1,9 @@
 /* The reading thread pushes batches into a feed, while a writer thread runs the sink's query over
  * it. One such query is a segment. A checkpoint ends the segment, and notes it as durable.
  *
- * Batches wait in the feed until the next mark, so that taking a page back costs nothing. A page
- * that is too large to wait streams through in a segment that holds nothing else. */
+ * Batches wait in the feed until the next mark, so that taking a page back costs nothing. A
+ * segment's first page need not wait, since the segment can be thrown away with it. So a page that
+ * is too large to wait starts a new segment. */
 #include "job/output.h"
 
 #include <pthread.h>
@@ -130,10 +131,9 @@ sw_status sw_output_batch(sw_output *output, duckdb_data_chunk batch, size_t byt
     }
     *output->load->job->progress = output->rows += rows;
     sw_feed_push(output->feed, batch, bytes);
-    if (!output->streaming && sw_feed_is_full(output->feed)) {
+    if (!output->streaming && output->writing && sw_feed_is_full(output->feed))
         SW_TRY(checkpoint(output, err));
-        output->streaming = true;
-    }
+    output->streaming |= !output->writing;
     return output->streaming ? publish(output, err) : SW_OK;
 }
 

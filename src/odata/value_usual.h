@@ -47,15 +47,18 @@ static inline bool sw_usual_decimal(sw_slice text, int precision, int scale, int
     return digits + places <= (size_t)precision;
 }
 
-/* \/Date(ms)\/ or \/Date(ms+0000)\/, with its escapes and 9 to 15 digits, as microseconds. */
+/* /Date(ms)/ or /Date(ms+0000)/ with 9 to 15 digits, its slashes escaped or not, as microseconds.
+ */
 static inline bool sw_usual_instant(sw_slice raw, int64_t *out)
 {
-    const size_t before = strlen("\\/Date(");
+    const size_t escape = *raw.data == '\\';
+    const size_t before = escape + strlen("/Date(");
     const char *end = raw.data + raw.size;
-    if (raw.size < 19 || memcmp(raw.data, "\\/Date(", before) != 0 ||
-        memcmp(end - 3, ")\\/", 3) != 0)
+    if (raw.size < 17 || memcmp(raw.data + escape, "/Date(", strlen("/Date(")) != 0 ||
+        (escape ? memcmp(end - 3, ")\\/", 3) : memcmp(end - 2, ")/", 2)) != 0)
         return false;
-    end -= memcmp(end - 8, "+0000", 5) == 0 ? 8 : 3;
+    end -= 2 + escape;
+    end -= memcmp(end - 5, "+0000", 5) == 0 ? 5 : 0;
     const size_t leading = (size_t)(end - raw.data) - before - 8;
     uint64_t high = 0;
     uint64_t low = 0;

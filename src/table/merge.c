@@ -13,15 +13,9 @@
 #include "engine/sql.h"
 #include "engine/system_columns.h"
 #include "table/bounds.h"
+#include "table/repeats.h"
 #include "table/scan.h"
 #include "table/write.h"
-
-/* Keys are checked for repeats in slices, so that a large load needs no more memory than a small.
- */
-enum {
-    ROWS_PER_KEY_SLICE = 1000 * 1000,
-    MOST_KEY_SLICES = 16
-};
 
 typedef struct merge {
     const sw_table *table;
@@ -97,23 +91,6 @@ static const char *digest_sql(const merge *m)
     return sw_arena_printf(m->arena, "md5_number(create_sort_key(%s))", sw_buf_text(&arguments));
 }
 
-static sw_status has_repeated_keys(const merge *m, bool *out, sw_error *err)
-{
-    const char *key = sw_sql_names(m->arena, &m->key);
-    const int64_t slices = SW_MIN(((m->staged_rows - 1) / ROWS_PER_KEY_SLICE) + 1, MOST_KEY_SLICES);
-    int64_t repeats = 0;
-    for (int64_t slice = 0; slice < slices && !repeats; slice++)
-        SW_TRY(sw_engine_number(
-            m->table->engine,
-            sw_arena_printf(m->arena,
-                            "SELECT count(*) FROM (SELECT 1 FROM (%s) WHERE hash(%s) %% %" PRId64
-                            " = %" PRId64 " GROUP BY %s HAVING count(*) > 1)",
-                            m->staged_sql, key, slices, slice, key),
-            &repeats, err));
-    *out = repeats > 0;
-    return SW_OK;
-}
-
 /* Whether the staged files can be committed without looking at their rows any further. */
 static sw_status can_adopt(const merge *m, bool *out, sw_error *err)
 {
@@ -123,8 +100,9 @@ static sw_status can_adopt(const merge *m, bool *out, sw_error *err)
         return SW_OK;
     bool unfit = m->request->shape->ordered &&
                  sw_files_range(metadata, &m->request->staged, SW_FETCH_SEQ).lowest < 0;
-    if (!unfit && m->staged_rows)
-        SW_TRY(has_repeated_keys(m, &unfit, err));
+    if (!unfit)
+        SW_TRY(sw_keys_may_repeat(m->table->engine, m->staged_sql, m->staged_rows, &m->key, &unfit,
+                                  err));
     *out = !unfit;
     return SW_OK;
 }
@@ -185,7 +163,7 @@ static const char *spared_keys_sql(const merge *m)
     for (size_t i = 0; i < m->key.count; i++) {
         const sw_field *column = sw_fields_find(&m->table->metadata->columns, m->key.items[i]);
         sw_buf_separate(&list, ", ");
-        sw_buf_printf(&list, "CAST(key::MAP(VARCHAR, VARCHAR)[%s] AS %s) AS k%zu",
+        sw_buf_printf(&list, "CAST((key::MAP(VARCHAR, VARCHAR))[%s] AS %s) AS k%zu",
                       sw_sql_string(m->arena, m->key.items[i]),
                       sw_type_sql(m->arena, &column->type), i);
     }

@@ -145,8 +145,10 @@ sw_status sw_parquet_write(const sw_table *table, const sw_parquet_request *requ
         &sql, "COPY (%s) TO %s (FORMAT parquet, COMPRESSION %s, FIELD_IDS {%s}, RETURN_STATS%s%s)",
         request->select,
         sw_sql_string(arena, sw_store_engine_path(table->store, arena, destination)),
-        sw_sql_string(arena, codec ? codec : "zstd"), sw_buf_text(&ids),
-        request->file_name ? "" : ", APPEND, FILENAME_PATTERN '{uuidv7}'", request->options);
+        !codec || sw_text_equal_fold(codec, "zstd") ? "zstd, COMPRESSION_LEVEL 1"
+                                                    : sw_sql_string(arena, codec),
+        sw_buf_text(&ids), request->file_name ? "" : ", APPEND, FILENAME_PATTERN '{uuidv7}'",
+        request->options);
     return sw_engine_stream(table->engine, sw_buf_text(&sql), collect_files,
                             &(file_collector){table, request, arena, out}, err);
 }

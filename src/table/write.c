@@ -11,8 +11,11 @@
 #include "table/parquet.h"
 #include "table/scan.h"
 
-/* Each writing thread holds one row group, so its size sets the memory of a load. */
-#define ROW_GROUPS ", ROW_GROUP_SIZE 122880, ROW_GROUP_SIZE_BYTES '48MB'"
+/* Each writing thread holds one row group, so its size sets the memory of a load. Dictionaries pay
+ * for columns of codes; larger ones miss the CPU's cache, and zstd does nearly as well. */
+#define ROW_GROUPS                                                                     \
+    ", ROW_GROUP_SIZE 61440, ROW_GROUP_SIZE_BYTES '48MB', DICTIONARY_SIZE_LIMIT 512, " \
+    "WRITE_BLOOM_FILTER false"
 #define FILE_SIZE ", FILE_SIZE_BYTES '256MB'"
 
 static const char *fitted_sql(const sw_table *table, const char *select, const sw_fields *given,

@@ -253,7 +253,7 @@ static void fast_instants_agree_with_general_ones(SW_UNUSED void **state)
         const char *text = sw_arena_printf(&arena, "/Date(%.*s)/", (int)inner.size, inner.data);
         int64_t fast = 0;
         int64_t general = 0;
-        if (!sw_usual_instant(sw_slice_of(raw), &fast))
+        if (!sw_usual_instant(sw_slice_of(round % 2 ? raw : text), &fast))
             continue;
         taken++;
         assert_null(sw_read_timestamp(sw_slice_of(text), &general));
