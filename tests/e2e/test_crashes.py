@@ -1,0 +1,194 @@
+"""kill -9 at any moment loses and doubles nothing, and readers see whole loads only."""
+
+import random
+import signal
+import subprocess
+import time
+
+import pytest
+from pyiceberg.exceptions import NoSuchTableError
+
+from sapwood.sandbox import CutBody, Sandbox, Stall
+
+from .exactly import (
+    FORMS,
+    assert_equals_sap,
+    assert_no_stray_files,
+    initial_loads,
+    page_requests,
+    pipeline,
+)
+from .harness import PATIENCE, Lake, bag, connection, job
+
+SMALL_STEPS = {"PAGE_SIZE": 10, "CHECKPOINT_ROWS": 20}
+
+
+def visible_rows(lake):
+    try:
+        return lake.rows() if (lake.home / "catalog.db").exists() else []
+    except NoSuchTableError:
+        return []
+
+
+def duration_of_run(lake, script):
+    """Only says where to aim the kills. What is asserted holds wherever they land."""
+    started = time.monotonic()
+    lake.run(script)
+    return time.monotonic() - started
+
+
+def kill_within(lake, script, seconds):
+    process = lake.start("run", lake.file(script), "--once")
+    try:
+        process.popen.wait(seconds)
+    except subprocess.TimeoutExpired:
+        process.popen.kill()
+    assert process.wait() in {0, -signal.SIGKILL}, process.stderr
+
+
+@FORMS
+def test_kills_during_initial_loads(tmp_path, form):
+    chance = random.Random(1)
+    with Sandbox(materials=120) as sap:
+        script = pipeline(sap, form, **SMALL_STEPS)
+        span = duration_of_run(Lake(tmp_path / "aim"), script)
+        for trial in range(8):
+            sap.materials.terminate(sap.user)
+            lake = Lake(tmp_path / str(trial))
+            expected = len(sap.materials.rows())
+            for _ in range(3):
+                kill_within(lake, script, chance.uniform(0, span))
+                assert len(visible_rows(lake)) in {0, expected}
+            sap.materials.churn(5, seed=trial)
+            lake.run(script)
+            assert_equals_sap(lake, sap, form)
+            assert_no_stray_files(lake)
+
+
+@FORMS
+@pytest.mark.parametrize("replay_adds_changes", [False, True])
+def test_kills_during_deltas(lake, sap, form, replay_adds_changes):
+    chance = random.Random(2)
+    sap.switches.set(before_images=True, replay_adds_changes=replay_adds_changes)
+    script = pipeline(sap, form, **SMALL_STEPS)
+    lake.run(script)
+    sap.materials.churn(30, seed=0)
+    span = duration_of_run(lake, script)
+    states = [bag(sap.materials.rows())]
+    for trial in range(1, 21):
+        sap.materials.churn(30, seed=trial)
+        states.append(bag(sap.materials.rows()))
+        kill_within(lake, script, chance.uniform(0, span))
+        if form == "keyed":
+            assert bag(lake.rows()) in states
+    lake.run(script)
+    assert_equals_sap(lake, sap, form)
+    assert_no_stray_files(lake)
+    assert initial_loads(sap) == 1
+
+
+def test_kills_during_full_reads_with_rejects_and_a_view(lake, sap):
+    chance = random.Random(3)
+    script = (
+        pipeline(sap, "keyed", ENABLE_CDC="FALSE", **SMALL_STEPS)
+        + "CREATE MATERIALIZED VIEW sap.v AS SELECT matkl, mtart FROM sap.t;"
+    )
+    span = duration_of_run(lake, script)
+    sap.materials.insert(MATNR="X")
+    sap.materials.corrupt("X", "BRGEW", '"heavy"')
+    for trial in range(15):
+        sap.materials.update(f"{trial + 1:018}", MATKL="L008")
+        sap.materials.delete(f"{trial + 31:018}")
+        kill_within(lake, script, chance.uniform(0, span))
+    lake.run(script)
+    readable = [row for row in sap.materials.rows() if row["MATNR"] != "X"]
+    assert bag(lake.rows()) == bag(readable)
+    assert bag(lake.rows("sap.v")) == bag(
+        {"matkl": r["MATKL"], "mtart": r["MTART"]} for r in readable
+    )
+    assert [row["record_key"] for row in lake.rows("sap.t_rejects")] == ['{"matnr":"X"}']
+
+
+def interrupt_at_page(lake, sap, script, page, how=signal.SIGKILL):
+    stall = Stall(0.5)
+    sap.inject(stall, after=page - 2, match="$skiptoken")
+    process = lake.start("run", lake.file(script), "--once")
+    assert stall.reached.wait(PATIENCE)
+    process.stop(how)
+    sap.clear_faults()
+    return len(page_requests(sap))
+
+
+@FORMS
+@pytest.mark.sanitize
+def test_a_killed_load_goes_on_from_its_checkpoint(lake, sap, form):
+    script = pipeline(sap, form, **SMALL_STEPS)
+    before = interrupt_at_page(lake, sap, script, 6)
+    assert lake.rows() == []
+
+    sap.materials.churn(5, seed=1)
+    assert "resuming the initial load after 40 rows" in lake.run(script).stderr
+    assert_equals_sap(lake, sap, form)
+    assert_no_stray_files(lake)
+    assert initial_loads(sap) == 1
+    assert page_requests(sap)[before].query == page_requests(sap)[before - 2].query
+
+
+@pytest.mark.sanitize
+def test_a_stopped_load_keeps_every_whole_page(lake, sap):
+    script = pipeline(sap, "log", PAGE_SIZE=10)
+    interrupt_at_page(lake, sap, script, 4, signal.SIGTERM)
+    assert "resuming the initial load after 30 rows" in lake.run(script).stderr
+    assert_equals_sap(lake, sap, "log")
+
+
+@FORMS
+def test_staging_is_discarded_when_sap_will_not_go_on(lake, sap, form):
+    sap.switches.refetch_pages = False
+    script = pipeline(sap, form, **SMALL_STEPS)
+    interrupt_at_page(lake, sap, script, 6)
+    sap.materials.churn(20, seed=1)
+    assert "starting again" in lake.run(script).stderr
+    assert_equals_sap(lake, sap, form)
+    assert_no_stray_files(lake)
+
+
+def test_a_load_starts_again_when_its_staged_files_are_gone(lake, sap):
+    script = pipeline(sap, "log", **SMALL_STEPS)
+    interrupt_at_page(lake, sap, script, 6)
+    min((lake.home / "warehouse").rglob("*.parquet")).unlink()
+    assert "resuming" not in lake.run(script).stderr
+    assert_equals_sap(lake, sap, "log")
+
+
+def test_staging_is_not_resumed_under_another_filter(lake, sap):
+    interrupt_at_page(lake, sap, pipeline(sap, "keyed", **SMALL_STEPS), 6)
+    lake.run(pipeline(sap, "keyed", FILTER_PREDICATE="(MATKL = 'L001')", **SMALL_STEPS))
+    assert bag(lake.rows()) == bag(row for row in sap.materials.rows() if row["MATKL"] == "L001")
+
+
+@FORMS
+def test_losing_everything_but_the_lake_loses_no_data(lake, sap, form):
+    script = pipeline(sap, form)
+    lake.run(script)
+    (lake.home / "home.db").unlink()
+    sap.materials.churn(20, seed=1)
+    lake.run(script)
+    assert_equals_sap(lake, sap, form)
+    assert initial_loads(sap) == 1
+
+
+@pytest.mark.sanitize
+def test_a_page_too_large_to_hold_is_taken_back_whole(lake):
+    """At this memory limit a page overflows the queue, so its rows reach a file before the cut."""
+    with Sandbox(sales_items=100_000) as sap:
+        sap.switches.gzip = False
+        sap.inject(CutBody(0.97), match="$skiptoken")
+        script = connection(sap) + "CREATE TABLE sap.t;" + job(sap.sales_items, PAGE_SIZE=50_000)
+        assert "trying again" in lake.run(script, "--memory-limit", "200MB").stderr
+        assert initial_loads(sap) == 1
+    rows = lake.rows(selected_fields=("vbeln", "posnr", "_fetch_seq"))
+    assert sorted(row["_fetch_seq"] for row in rows) == list(range(1, 100_001))
+    assert len(bag(rows)) == 100_000
+    assert len(lake.table().scan().plan_files()) == 2
+    assert_no_stray_files(lake)
