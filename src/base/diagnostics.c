@@ -1,5 +1,6 @@
 #include "base/diagnostics.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -33,6 +34,23 @@ void sw_diagnose_error(sw_diagnostics *found, sw_span span, const sw_error *err)
     sw_diagnose(found, SW_ERROR, span, "%s", err->message);
     if (err->hint[0])
         sw_diagnostics_hint(found, "%s", err->hint);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const sw_diagnostic *a = left;
+    const sw_diagnostic *b = right;
+    const int order = strcmp(a->span.document ? a->span.document->name : "",
+                             b->span.document ? b->span.document->name : "");
+    if (order || a->span.offset == b->span.offset)
+        return order ? order : strcmp(a->message, b->message);
+    return a->span.offset < b->span.offset ? -1 : 1;
+}
+
+void sw_diagnostics_sort(sw_diagnostics *found)
+{
+    if (found->list.items)
+        qsort(found->list.items, found->list.count, sizeof *found->list.items, compare_places);
 }
 
 static bool starts_character(char byte)

@@ -48,6 +48,9 @@ void sw_diagnose_error(sw_diagnostics *found, sw_span span, const sw_error *err)
 /* Gives the newest finding a suggestion. */
 SW_PRINTF(2, 3) void sw_diagnostics_hint(sw_diagnostics *found, const char *format, ...);
 
+/* Puts the findings in the order of their places. Those without one come first. */
+void sw_diagnostics_sort(sw_diagnostics *found);
+
 /* Appends "file:line:column: error: message", the line, a marker under the span, and the hint.
  * Lines and columns count from 1, columns in characters. */
 void sw_diagnostic_render(const sw_diagnostic *diagnostic, sw_buf *out);

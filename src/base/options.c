@@ -108,21 +108,36 @@ const sw_option *sw_option_find(const sw_option *declared, const char *name)
     return NULL;
 }
 
+const char *sw_option_nearest(const sw_option *declared, const char *typed)
+{
+    sw_nearest nearest = {.typed = typed};
+    for (; declared->name; declared++)
+        sw_nearest_offer(&nearest, declared->name);
+    return nearest.best;
+}
+
 static void report_unknown(const sw_option *declared, const sw_setting *setting, const char *owner,
                            sw_diagnostics *found)
 {
-    sw_nearest nearest = {.typed = setting->name};
+    const char *nearest = sw_option_nearest(declared, setting->name);
     sw_strings names = {0};
-    for (; declared->name; declared++) {
-        sw_nearest_offer(&nearest, declared->name);
+    for (; declared->name; declared++)
         SW_PUSH(found->arena, &names, declared->name);
-    }
     sw_diagnose(found, SW_ERROR, setting->span, "%s does not support the option %s", owner,
                 setting->name);
-    if (nearest.best)
-        sw_diagnostics_hint(found, "did you mean %s?", nearest.best);
+    if (nearest)
+        sw_diagnostics_hint(found, "did you mean %s?", nearest);
     else if (names.count)
         sw_diagnostics_hint(found, "it takes %s", sw_strings_join(found->arena, &names, ", "));
+}
+
+/* A misspelt option is one mistake, so it is not reported as missing too. */
+static bool is_attempted(sw_options options, const char *name)
+{
+    SW_EACH (setting, options.given)
+        if (sw_text_equal(sw_option_nearest(options.declared, setting->name), name))
+            return true;
+    return false;
 }
 
 void sw_options_check(sw_options options, const char *owner, sw_span place, sw_diagnostics *found)
@@ -136,7 +151,7 @@ void sw_options_check(sw_options options, const char *owner, sw_span place, sw_d
                         expectation(found->arena, option));
     }
     for (const sw_option *option = options.declared; option->name; option++)
-        if (option->required && !sw_settings_find(options.given, option->name)) {
+        if (option->required && !is_attempted(options, option->name)) {
             sw_diagnose(found, SW_ERROR, place, "%s needs the option %s", owner, option->name);
             sw_diagnostics_hint(found, "%s: %s", option->name, option->help);
         }
@@ -199,7 +214,6 @@ sw_strings sw_options_names(sw_options options, const char *name, sw_arena *aren
 /* An editor's byte order mark and final line break are no part of the value. */
 static sw_status read_file_value(const char *path, sw_arena *arena, const char **out, sw_error *err)
 {
-
     SW_AUTO(sw_buf) bytes = {0};
     SW_TRY(sw_file_read(path, LONGEST_FILE_VALUE, &bytes, err));
     if (strlen(sw_buf_text(&bytes)) != bytes.size)

@@ -39,6 +39,8 @@ void sw_options_check(sw_options options, const char *owner, sw_span place, sw_d
 
 /* NULL if `declared` has no such option. */
 const sw_option *sw_option_find(const sw_option *declared, const char *name);
+/* The name of the option that `typed` is, or is a misspelling of; NULL if none is close. */
+const char *sw_option_nearest(const sw_option *declared, const char *typed);
 
 bool sw_options_has(sw_options options, const char *name);
 /* Where the value stands; a span without a document if it was not given. */

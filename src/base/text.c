@@ -76,14 +76,6 @@ bool sw_strings_contain(const sw_strings *list, const char *text)
     return false;
 }
 
-bool sw_strings_equal(const sw_strings *a, const sw_strings *b)
-{
-    for (size_t i = 0; i < a->count && i < b->count; i++)
-        if (!sw_text_equal(a->items[i], b->items[i]))
-            return false;
-    return a->count == b->count;
-}
-
 bool sw_strings_same_set(const sw_strings *a, const sw_strings *b)
 {
     SW_EACH (item, a)

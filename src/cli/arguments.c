@@ -140,6 +140,10 @@ static sw_status refuse_flag(const char *word, bool lacks_value, sw_arena *arena
     const char *flag = sw_arena_copy(arena, word, strcspn(word, "=\n"));
     if (lacks_value)
         return sw_fail(err, SW_INVALID, "%s needs a value", flag);
+    if (sw_text_starts_with(word, "-- ")) {
+        sw_error_set(err, SW_INVALID, "a statement that starts with a comment looks like a flag");
+        return sw_error_hint(err, "put the flags first, and then -- before the statement");
+    }
     sw_nearest nearest = {.typed = flag + strspn(flag, "-")};
     for (size_t id = 0; id < FLAG_COUNT; id++)
         sw_nearest_offer(&nearest, flags[id].name);
@@ -221,8 +225,9 @@ void sw_arguments_help(const sw_command *commands, const sw_command *command, sw
             "Exit status: 0 done, 1 failed, 2 bad usage or an invalid pipeline.\n");
         return;
     }
-    sw_buf_printf(out, "Usage: sapwood %s %s [FLAGS]\n\n%s.\n%s\n\nFlags:\n", command->name,
-                  command->operands, command->summary, command->details);
+    sw_buf_printf(out, "Usage: sapwood %s %s%s[FLAGS]\n\n%s.\n%s\n\nFlags:\n", command->name,
+                  command->operands, *command->operands ? " " : "", command->summary,
+                  command->details);
     for (flag_id id = 0; id < FLAG_COUNT; id++)
         if (takes(command, id))
             sw_buf_printf(out, "  --%-19s %s\n",

@@ -57,6 +57,32 @@ static void add_json_string(sw_buf *out, sw_slice text)
     sw_buf_add(out, sw_arena_json_text(&arena, string));
 }
 
+/* In a nested value, DuckDB writes numbers that JSON lacks: .5, NaN and Infinity. */
+static void add_nested_json(sw_buf *out, sw_slice value)
+{
+    static const char *const spellings[][2] = {
+        {"NaN", "\"nan\""}, {"Infinity", "\"inf\""}, {"-Infinity", "\"-inf\""}};
+    bool in_string = false;
+    for (size_t at = 0; at < value.size;) {
+        const char c = value.data[at];
+        sw_slice piece = {value.data + at, c == '\\' ? 2 : 1};
+        size_t taken = piece.size;
+        in_string ^= c == '"';
+        if (!in_string && c == '.' && at && !isdigit((unsigned char)value.data[at - 1]))
+            piece = sw_slice_of("0.");
+        for (size_t i = 0; !in_string && i < SW_COUNT(spellings); i++) {
+            const size_t size = strlen(spellings[i][0]);
+            if (sw_slice_is((sw_slice){value.data + at, SW_MIN(size, value.size - at)},
+                            spellings[i][0])) {
+                piece = sw_slice_of(spellings[i][1]);
+                taken = size;
+            }
+        }
+        sw_buf_append(out, piece.data, piece.size);
+        at += taken;
+    }
+}
+
 static void print_json_row(const sw_printer *printer, const sw_slice *cells)
 {
     SW_AUTO(sw_buf) out = {0};
@@ -73,6 +99,8 @@ static void print_json_row(const sw_printer *printer, const sw_slice *cells)
                  (heading->kind == SW_CELL_NUMBER &&
                   !isdigit((unsigned char)cell.data[cell.size - 1])))
             add_json_string(&out, cell);
+        else if (heading->kind == SW_CELL_JSON)
+            add_nested_json(&out, cell);
         else
             sw_buf_append(&out, cell.data, cell.size);
     }

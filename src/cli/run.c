@@ -1,6 +1,7 @@
 /* sapwood run, resync and check: the commands that take a pipeline file. */
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -43,18 +44,18 @@ sw_status sw_command_check(const sw_arguments *arguments, sw_arena *arena)
     /* What will happen is the result; errors and warnings go where they always do. */
     sw_diagnostics problems = {.arena = arena};
     SW_EACH (finding, &found.list)
-        if (finding->severity == SW_NOTE)
-            (void)printf("%s\n", sw_log_redact(arena, finding->message));
-        else
+        if (finding->severity != SW_NOTE)
             SW_PUSH(arena, &problems.list, *finding);
+        else if (status == SW_OK)
+            (void)printf("%s\n", sw_log_redact(arena, finding->message));
     sw_log_diagnostics(&problems);
     if (status == SW_OK)
         (void)printf("%s is valid\n", path);
     return status;
 }
 
-/* Opens the home, and applies the file unless `path` is NULL. A file that does not parse gets all
- * its errors reported, and creates no home. */
+/* Opens the home, and applies the file unless `path` is NULL. A file that does not parse creates
+ * no home. */
 static sw_status open_and_apply(const sw_arguments *arguments, const char *path, const char *resync,
                                 sw_arena *arena, sw_runtime *runtime, sw_definitions *named)
 {
@@ -64,6 +65,12 @@ static sw_status open_and_apply(const sw_arguments *arguments, const char *path,
     if (path)
         SW_TRY(parse_file(path, arguments, &found, &script));
     sw_status status = found.errors ? SW_INVALID : SW_OK;
+    if (!path && access(arguments->home, F_OK) != 0) {
+        sw_error_set(&err, SW_INVALID, "there is no home at %s", arguments->home);
+        sw_error_hint(&err,
+                      "name it with --home or SAPWOOD_HOME, or start one with `sapwood run FILE`");
+        return reported(SW_INVALID, &err);
+    }
     if (status == SW_OK)
         SW_TRY(reported(
             sw_runtime_open(arguments->home, false, arguments->limits, arena, runtime, &err),

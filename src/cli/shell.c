@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "dialect/parser.h"
 
@@ -21,9 +22,10 @@ static const char *prompt(EditLine *editor)
     return pending->size ? "    ...> " : "sapwood> ";
 }
 
-/* Its only effect is to make el_gets return. */
+/* It makes el_gets return, and ends a statement's wait for a running job. */
 static void on_interrupt(SW_UNUSED int number)
 {
+    sw_set_stopping(true);
 }
 
 static bool means_leave(const char *line)
@@ -98,6 +100,7 @@ void sw_shell_run(void (*run)(const void *context, const char *text), const void
             continue;
         sw_buf_resize(&pending, pending.size - (pending.data[pending.size - 1] == '\n'));
         remember(past, path, sw_buf_text(&pending));
+        sw_set_stopping(false);
         run(context, sw_buf_text(&pending));
         sw_buf_resize(&pending, 0);
     }

@@ -58,7 +58,7 @@ static sw_status run_statement(const sw_arguments *arguments, sw_statement *stat
 
     sw_definitions named;
     if (status == SW_OK && !reads)
-        status = sw_pipeline_apply(&runtime, &(sw_statements){statement, 1, 1},
+        status = sw_pipeline_apply(&runtime, &(sw_statements){.items = statement, .count = 1},
                                    (sw_apply_options){.strict = true}, &named, &found);
     sw_log_diagnostics(&found);
     return status;

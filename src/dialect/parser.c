@@ -1,5 +1,6 @@
 #include "dialect/parser.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "dialect/grammar.h"
@@ -361,6 +362,8 @@ static sw_statements read_script(sw_reader *reader)
             SW_PUSH(reader->arena, &statements, statement);
         } else {
             recover(reader, start);
+            statement.span = sw_span_between(reader, start, SW_MAX(reader->token.start, start));
+            SW_PUSH(reader->arena, &statements.broken, statement);
         }
     }
     return statements;
@@ -392,6 +395,43 @@ sw_statements sw_parse(const char *document_name, sw_slice text, const sw_string
                         .declared = sw_arena_json(arena, json_object())};
     sw_reader_seek(&reader, source);
     return read_script(&reader);
+}
+
+static bool is_word_byte(char byte)
+{
+    return isalnum((unsigned char)byte) || byte == '_';
+}
+
+/* Goes by the bytes, since the statement's quotes may not pair up. */
+static bool mentions(sw_span span, const char *name)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    const char *text = sw_arena_copy(&arena, span.document->text + span.offset, span.size);
+    for (const char *at = strcasestr(text, name); at; at = strcasestr(at + 1, name))
+        if ((at == text || !is_word_byte(at[-1])) && !is_word_byte(at[strlen(name)]))
+            return true;
+    return false;
+}
+
+static bool may_define(const sw_statement *broken, sw_object_kind kind, const char *name)
+{
+    const sw_definition *read = &broken->definition;
+    if (broken->verb >= SW_VERB_SHOW)
+        return false;
+    if (!read->name.name)
+        return mentions(broken->span, name);
+    if (kind == SW_OBJECT_TABLE && read->kind == SW_OBJECT_JOB)
+        return read->target.name ? !strcmp(read->target.name, name) : mentions(broken->span, name);
+    return (read->kind == kind || (kind == SW_OBJECT_TABLE && read->kind == SW_OBJECT_VIEW)) &&
+           !strcmp(read->name.name, name);
+}
+
+bool sw_parse_may_have_lost(const sw_statements *script, sw_object_kind kind, const sw_name *name)
+{
+    SW_EACH (broken, &script->broken)
+        if (may_define(broken, kind, name->name))
+            return true;
+    return false;
 }
 
 bool sw_parse_is_complete(const char *text)

@@ -15,6 +15,10 @@ enum {
 sw_statements sw_parse(const char *document_name, sw_slice text, const sw_strings *parameters,
                        sw_diagnostics *found);
 
+/* Whether a statement with an error may be about this object. A table counts as a view's or a job's
+ * that writes it. */
+bool sw_parse_may_have_lost(const sw_statements *script, sw_object_kind kind, const sw_name *name);
+
 /* For a shell: whether `text` ends with a semicolon that is outside strings and comments. */
 bool sw_parse_is_complete(const char *text);
 

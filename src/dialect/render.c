@@ -7,7 +7,6 @@
 #include "dialect/secrets.h"
 
 #define NEW_LINE "\n  "
-#define HIDDEN "***"
 
 typedef struct writer {
     sw_arena *arena;
@@ -54,7 +53,7 @@ static void add_group_without_secrets(sw_buf *out, const char *sql)
         SW_AUTO(sw_buf) text = {0};
         sw_token_add_name(&name, &text);
         if (value.kind == SW_TOKEN_STRING && sw_setting_is_secret(sw_buf_text(&text))) {
-            sw_buf_printf(out, "%.*s'" HIDDEN "'", (int)(value.start - sql), sql);
+            sw_buf_printf(out, "%.*s'" SW_HIDDEN "'", (int)(value.start - sql), sql);
             sql = value.end;
         }
     }
@@ -70,7 +69,7 @@ static void add_value(writer *w, const sw_setting *setting)
     else if (value->kind == SW_VALUE_FILE)
         add_wrapped(&w->out, "file(", value->text, ")");
     else if (hides && sw_setting_is_secret(setting->name))
-        sw_buf_add_quoted(&w->out, HIDDEN, '\'');
+        sw_buf_add_quoted(&w->out, SW_HIDDEN, '\'');
     else if (value->kind == SW_VALUE_STRING)
         sw_buf_add_quoted(&w->out, value->text, '\'');
     else if (value->kind == SW_VALUE_TIMESTAMP)
@@ -160,14 +159,14 @@ static char *hide_url_passwords(sw_arena *arena, const char *text)
     sw_buf out = {0};
     for (sw_slice password = sw_find_url_password(text); password.data;
          password = sw_find_url_password(text)) {
-        sw_buf_printf(&out, "%.*s" HIDDEN, (int)(password.data - text), text);
+        sw_buf_printf(&out, "%.*s" SW_HIDDEN, (int)(password.data - text), text);
         text = password.data + password.size;
     }
     sw_buf_add(&out, text);
     return sw_buf_finish(&out, arena);
 }
 
-char *sw_render(sw_arena *arena, const sw_definition *definition, sw_secrets secrets)
+const char *sw_object_keyword(sw_object_kind kind)
 {
     static const char *const keywords[] = {
         [SW_OBJECT_CONNECTION] = "CONNECTION",
@@ -175,11 +174,16 @@ char *sw_render(sw_arena *arena, const sw_definition *definition, sw_secrets sec
         [SW_OBJECT_JOB] = "JOB",
         [SW_OBJECT_VIEW] = "MATERIALIZED VIEW",
     };
+    return keywords[kind];
+}
+
+char *sw_render(sw_arena *arena, const sw_definition *definition, sw_secrets secrets)
+{
     writer w = {.arena = arena, .secrets = secrets};
     sw_buf_add(&w.out, definition->sync ? "CREATE SYNC " : "CREATE ");
     if (definition->kind == SW_OBJECT_CONNECTION)
         sw_buf_printf(&w.out, "%s ", definition->connection_kind);
-    sw_buf_printf(&w.out, "%s %s", keywords[definition->kind],
+    sw_buf_printf(&w.out, "%s %s", sw_object_keyword(definition->kind),
                   sw_name_text(arena, &definition->name));
     if (definition->kind == SW_OBJECT_TABLE)
         add_table(&w, definition);

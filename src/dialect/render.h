@@ -3,10 +3,15 @@
 
 #include "dialect/statement.h"
 
+#define SW_HIDDEN "***"
+
 typedef enum sw_secrets {
     SW_SECRETS_HIDDEN, /* Literal secrets become '***'; env() and file() stay. */
     SW_SECRETS_KEPT,
 } sw_secrets;
+
+/* What follows CREATE or DROP, such as MATERIALIZED VIEW. */
+const char *sw_object_keyword(sw_object_kind kind);
 
 /* One CREATE statement with its semicolon, which parses (without parameters) to an equal
  * definition. Definitions that differ only in layout, comments, the case of keywords or the order

@@ -106,4 +106,10 @@ typedef struct sw_statement {
     bool conditional; /* IF EXISTS, or IF NOT EXISTS; in ALTER, on every added column. */
 } sw_statement;
 
-typedef SW_LIST(sw_statement) sw_statements;
+/* A list, with the statements that have errors beside it. */
+typedef struct sw_statements {
+    sw_statement *items;
+    size_t count;
+    size_t capacity;
+    SW_LIST(sw_statement) broken; /* Each as far as it was read; its span covers all of it. */
+} sw_statements;

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "home/internal.h"
 
 enum {
@@ -71,16 +72,39 @@ static sw_status open_database(sw_home *home, sw_error *err)
     return sw_sqlite_script(home->db, schema, err);
 }
 
+/* Iceberg records absolute paths, so a lake can only be read where it was first written. */
+static sw_status check_place(sw_home *home, sw_error *err)
+{
+    const char *first = NULL;
+    SW_TRY(load_fact(home, "path", &home->arena, &first, err));
+    if (sw_text_equal(first, home->path))
+        return SW_OK;
+    if (!first || access(sw_home_path(home, &home->arena, SW_WAREHOUSE), F_OK) != 0)
+        return home->read_only
+                   ? SW_OK
+                   : sw_sqlite_run(home->db, "INSERT OR REPLACE INTO facts VALUES ('path', ?)",
+                                   SW_PARAMETERS(home->path), NULL, NULL, err);
+    if (access(first, F_OK) == 0)
+        return SW_OK;
+    sw_error_set(err, SW_FAILED,
+                 "the home %s has been moved from %s, where its tables' files are "
+                 "recorded",
+                 home->path, first);
+    return sw_error_hint(err, "move it back, or make the old path a symbolic link to it");
+}
+
 sw_status sw_home_open(const char *path, bool read_only, sw_home **out, sw_error *err)
 {
     SW_OWNED(sw_home) *home = sw_alloc(sizeof *home);
     home->read_only = read_only;
-    if (!read_only)
+    /* For a reader, this only refuses what is no folder. */
+    if (!read_only || access(path, F_OK) == 0)
         SW_TRY(sw_file_make_folders(path, err));
     char *absolute = realpath(path, NULL);
     home->path = sw_arena_text(&home->arena, absolute ? absolute : path);
     free(absolute);
     SW_TRY(open_database(home, err));
+    SW_TRY(check_place(home, err));
 
     /* The folder's inode tells a home from a copy, which has the same stored id. */
     struct stat folder = {0};

@@ -110,6 +110,43 @@ sw_definition *sw_definitions_find(const sw_definitions *definitions, sw_object_
     return NULL;
 }
 
+void sw_definitions_remove(sw_definitions *definitions, const sw_definition *gone)
+{
+    size_t kept = 0;
+    SW_EACH (definition, definitions)
+        if (definition->kind != gone->kind || !sw_same_name(&definition->name, &gone->name))
+            definitions->items[kept++] = *definition;
+    definitions->count = kept;
+}
+
+sw_status sw_definitions_missing(const sw_definitions *definitions, sw_object_kind kind,
+                                 const sw_name *name, sw_error *err)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    sw_nearest nearest = {.typed = sw_short_name(&arena, name)};
+    sw_error_set(err, SW_INVALID, "there is no %s %s", sw_object_kind_name(kind), nearest.typed);
+    SW_EACH (definition, definitions) {
+        const sw_name *output = kind == SW_OBJECT_TABLE ? sw_definition_output(definition) : NULL;
+        if (sw_same_name(&definition->name, name))
+            return sw_error_hint(err, "%s is a %s", nearest.typed,
+                                 sw_object_kind_name(definition->kind));
+        if (output && sw_same_name(output, name))
+            return sw_error_hint(err,
+                                 "it appears with the first run of %s, unless CREATE TABLE "
+                                 "declares it",
+                                 sw_short_name(&arena, &definition->name));
+        if (output || definition->kind == kind)
+            sw_nearest_offer(&nearest, sw_short_name(&arena, output ? output : &definition->name));
+    }
+    return nearest.best ? sw_error_hint(err, "did you mean %s?", nearest.best) : SW_INVALID;
+}
+
+const char *sw_drop_text(sw_arena *arena, const sw_definition *definition)
+{
+    return sw_arena_printf(arena, "DROP %s %s", sw_object_keyword(definition->kind),
+                           sw_short_name(arena, &definition->name));
+}
+
 const sw_name *sw_definition_output(const sw_definition *definition)
 {
     if (definition->kind == SW_OBJECT_JOB)

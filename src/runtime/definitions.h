@@ -32,6 +32,16 @@ sw_name sw_rejects_name(sw_arena *arena, const sw_name *target);
 sw_definition *sw_definitions_find(const sw_definitions *definitions, sw_object_kind kind,
                                    const sw_name *name);
 
+void sw_definitions_remove(sw_definitions *definitions, const sw_definition *gone);
+
+/* Fails with the message that there is no such object, and with what may have been meant. */
+SW_NODISCARD sw_status sw_definitions_missing(const sw_definitions *definitions,
+                                              sw_object_kind kind, const sw_name *name,
+                                              sw_error *err);
+
+/* The statement that drops it, without options or a semicolon. */
+const char *sw_drop_text(sw_arena *arena, const sw_definition *definition);
+
 /* The table that a job or a view writes; NULL for other definitions. */
 const sw_name *sw_definition_output(const sw_definition *definition);
 

@@ -3,12 +3,26 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "dialect/render.h"
 #include "sources/registry.h"
 #include "transform/expose.h"
 
 bool sw_draft_names(const sw_draft *draft, const sw_definition *definition)
 {
     return sw_definitions_find(&draft->named, definition->kind, &definition->name) != NULL;
+}
+
+bool sw_draft_doubts(const sw_draft *draft, sw_object_kind kind, const sw_name *name)
+{
+    return sw_definitions_find(&draft->faulty, kind, name) ||
+           sw_parse_may_have_lost(draft->script, kind, name);
+}
+
+bool sw_draft_can_wire(const sw_draft *draft, const sw_definition *job)
+{
+    return !sw_draft_doubts(draft, SW_OBJECT_JOB, &job->name) &&
+           !sw_draft_doubts(draft, SW_OBJECT_CONNECTION, &job->source.connection) &&
+           !sw_draft_doubts(draft, SW_OBJECT_TABLE, &job->target);
 }
 
 bool sw_draft_drops_table(const sw_draft *draft, const sw_name *table)
@@ -38,19 +52,10 @@ sw_metadata *sw_draft_stored_table(sw_draft *draft, const sw_name *table)
 
 void sw_draft_report_missing(sw_draft *draft, sw_object_kind kind, const sw_name *name)
 {
-    sw_arena *arena = draft->wiring.arena;
-    sw_nearest nearest = {.typed = sw_short_name(arena, name)};
-    SW_EACH (definition, &draft->definitions) {
-        const sw_name *output = sw_definition_output(definition);
-        if (definition->kind == kind)
-            sw_nearest_offer(&nearest, sw_short_name(arena, &definition->name));
-        else if (output && kind == SW_OBJECT_TABLE)
-            sw_nearest_offer(&nearest, sw_short_name(arena, output));
-    }
-    sw_diagnose(draft->found, SW_ERROR, name->span, "there is no %s %s", sw_object_kind_name(kind),
-                nearest.typed);
-    if (nearest.best && !sw_text_equal(nearest.best, nearest.typed))
-        sw_diagnostics_hint(draft->found, "did you mean %s?", nearest.best);
+    sw_error err;
+    if (!sw_draft_doubts(draft, kind, name) &&
+        sw_definitions_missing(&draft->definitions, kind, name, &err) != SW_OK)
+        sw_draft_report(draft, name->span, &err);
 }
 
 static void set_option(sw_arena *arena, sw_settings *settings, const sw_setting *setting)
@@ -62,18 +67,48 @@ static void set_option(sw_arena *arena, sw_settings *settings, const sw_setting 
         SW_PUSH(arena, settings, *setting);
 }
 
-/* A job's options may stand before AS or after the source, and ALTER sets both kinds. */
-static void set_options(sw_arena *arena, sw_definition *definition, const sw_settings *settings,
-                        bool after_source)
+/* A job's options may stand before AS or after the source, and ALTER sets both kinds. A misspelt
+ * one goes where the right name can be suggested. */
+static bool is_for_source(const sw_definition *definition, const char *name, bool after_source)
 {
     const sw_source_kind *kind =
         definition->kind == SW_OBJECT_JOB ? sw_source_kind_find(definition->source.kind) : NULL;
-    SW_EACH (setting, settings) {
-        const bool for_source = after_source ? !sw_option_find(sw_job_options, setting->name)
-                                             : kind && sw_option_find(kind->options, setting->name);
-        set_option(arena, for_source ? &definition->source.settings : &definition->settings,
-                   setting);
-    }
+    if (!kind)
+        return after_source;
+    if (sw_option_find(sw_job_options, name))
+        return false;
+    return sw_option_nearest(kind->options, name) ||
+           (after_source && !sw_option_nearest(sw_job_options, name));
+}
+
+/* What SHOW CREATE prints in place of a secret stands for the stored one. Sent to a server, it
+ * would count towards locking the user. */
+static const sw_setting *reveal(sw_draft *draft, const sw_definition *definition,
+                                const sw_setting *setting)
+{
+    if (!sw_setting_is_secret(setting->name) || !sw_text_equal(setting->value.text, SW_HIDDEN))
+        return setting;
+    const sw_definition *old =
+        sw_definitions_find(&draft->stored, definition->kind, &definition->name);
+    const sw_setting *stored = old ? sw_settings_find(&old->settings, setting->name) : NULL;
+    if (stored)
+        return stored;
+    sw_diagnose(draft->found, SW_ERROR, setting->value.span,
+                "'" SW_HIDDEN "' stands for a stored %s, and this home has none", setting->name);
+    sw_diagnostics_hint(draft->found, "give the real one, best as env('NAME') or file('path')");
+    SW_PUSH(draft->wiring.arena, &draft->faulty, *definition);
+    return setting;
+}
+
+static void set_options(sw_draft *draft, sw_definition *definition, const sw_settings *settings,
+                        bool after_source)
+{
+    SW_EACH (setting, settings)
+        set_option(draft->wiring.arena,
+                   is_for_source(definition, setting->name, after_source)
+                       ? &definition->source.settings
+                       : &definition->settings,
+                   reveal(draft, definition, setting));
 }
 
 static void create(sw_draft *draft, const sw_statement *statement)
@@ -95,8 +130,8 @@ static void create(sw_draft *draft, const sw_statement *statement)
 
     sw_definition definition = *written;
     definition.settings = definition.source.settings = (sw_settings){0};
-    set_options(arena, &definition, &written->settings, false);
-    set_options(arena, &definition, &written->source.settings, true);
+    set_options(draft, &definition, &written->settings, false);
+    set_options(draft, &definition, &written->source.settings, true);
     if (old)
         *old = definition;
     else
@@ -146,15 +181,16 @@ static void alter(sw_draft *draft, const sw_statement *statement)
         return;
     }
     definition->name.span = change->name.span;
-    set_options(draft->wiring.arena, definition, &change->settings, false);
+    set_options(draft, definition, &change->settings, false);
     if (change->columns.count)
         add_columns(draft, definition, change);
     SW_PUSH(draft->wiring.arena, &draft->named, *definition);
 }
 
-static const sw_definition *find_user(const sw_draft *draft, const sw_definition *used)
+const sw_definition *sw_draft_find_user(const sw_draft *draft, const sw_definitions *among,
+                                        const sw_definition *used)
 {
-    SW_EACH (other, &draft->definitions) {
+    SW_EACH (other, among) {
         const sw_names inputs =
             used->name.database ? sw_definition_inputs(&draft->wiring, other) : (sw_names){0};
         const sw_name *name =
@@ -165,15 +201,6 @@ static const sw_definition *find_user(const sw_draft *draft, const sw_definition
             return other;
     }
     return NULL;
-}
-
-static void remove_definition(sw_definitions *definitions, const sw_definition *gone)
-{
-    size_t kept = 0;
-    SW_EACH (definition, definitions)
-        if (definition->kind != gone->kind || !sw_same_name(&definition->name, &gone->name))
-            definitions->items[kept++] = *definition;
-    definitions->count = kept;
 }
 
 static void drop(sw_draft *draft, const sw_statement *statement, bool strict)
@@ -191,30 +218,68 @@ static void drop(sw_draft *draft, const sw_statement *statement, bool strict)
             sw_draft_report_missing(draft, written->kind, &written->name);
         return;
     }
-    const sw_definition *user = find_user(draft, definition);
+    const sw_definition *user = sw_draft_find_user(draft, &draft->definitions, definition);
     if (user) {
         sw_diagnose(draft->found, SW_ERROR, written->name.span, "the %s %s uses %s",
                     sw_object_kind_name(user->kind), sw_short_name(arena, &user->name),
                     sw_short_name(arena, &written->name));
-        sw_diagnostics_hint(draft->found, "drop that first");
+        sw_diagnostics_hint(draft->found, "drop that first: %s", sw_drop_text(arena, user));
         return;
     }
     const bool delete_data =
         written->kind == SW_OBJECT_TABLE ? sw_options_boolean(options, "DELETE_DATA") : true;
-    SW_PUSH(arena, &draft->drops, (sw_drop){*definition, delete_data});
-    remove_definition(&draft->definitions, written);
-    remove_definition(&draft->named, written);
+    SW_PUSH(arena, &draft->drops, (sw_drop){.definition = *definition, .delete_data = delete_data});
+    sw_definitions_remove(&draft->definitions, written);
+    sw_definitions_remove(&draft->named, written);
 }
 
-void sw_draft_add(sw_draft *draft, const sw_statement *statement, bool strict)
+static bool is_as_stored(const sw_draft *draft, const sw_definition *object)
+{
+    sw_arena *arena = draft->wiring.arena;
+    const sw_definition *old = sw_definitions_find(&draft->stored, object->kind, &object->name);
+    const sw_definition *now =
+        sw_definitions_find(&draft->definitions, object->kind, &object->name);
+    if (!old || !now)
+        return old == now;
+    return sw_text_equal(sw_render(arena, old, SW_SECRETS_KEPT),
+                         sw_render(arena, now, SW_SECRETS_KEPT));
+}
+
+/* Whether the script goes on to define what it dropped, and the jobs that write it, as they are. */
+static bool is_restored(const sw_draft *draft, const sw_definition *dropped)
+{
+    bool defined = sw_definitions_find(&draft->definitions, dropped->kind, &dropped->name) != NULL;
+    SW_EACH (job, &draft->definitions) {
+        if (job->kind != SW_OBJECT_JOB || !sw_same_name(&job->target, &dropped->name))
+            continue;
+        if (!is_as_stored(draft, job))
+            return false;
+        defined = true;
+    }
+    return defined && is_as_stored(draft, dropped);
+}
+
+/* Otherwise a file that starts with DROP would empty its tables each time that it is started. */
+static void cancel_restored_drops(sw_draft *draft)
+{
+    size_t kept = 0;
+    SW_EACH (dropped, &draft->drops)
+        if (!is_restored(draft, &dropped->definition))
+            draft->drops.items[kept++] = *dropped;
+    draft->drops.count = kept;
+}
+
+static void add_statement(sw_draft *draft, const sw_statement *statement, bool strict)
 {
     const sw_definition *definition = &statement->definition;
     const sw_name *table =
         definition->kind == SW_OBJECT_JOB ? &definition->target : &definition->name;
-    if (!sw_is_embedded_catalog(table->catalog)) {
-        sw_diagnose(draft->found, SW_ERROR, table->span, "there is no catalog %s", table->catalog);
-        sw_diagnostics_hint(draft->found, "write database.table for the embedded catalog");
-    } else if (statement->verb == SW_VERB_CREATE) {
+    sw_error err;
+    if (sw_expose_check_name(table, &err) != SW_OK) {
+        sw_draft_report(draft, table->span, &err);
+        SW_PUSH(draft->wiring.arena, &draft->faulty, *definition);
+    }
+    if (statement->verb == SW_VERB_CREATE) {
         create(draft, statement);
     } else if (statement->verb == SW_VERB_ALTER) {
         alter(draft, statement);
@@ -225,4 +290,11 @@ void sw_draft_add(sw_draft *draft, const sw_statement *statement, bool strict)
                     "a query is not run as part of a pipeline");
         sw_diagnostics_hint(draft->found, "use `sapwood sql`");
     }
+}
+
+void sw_draft_build(sw_draft *draft, bool strict)
+{
+    SW_EACH (statement, draft->script)
+        add_statement(draft, statement, strict);
+    cancel_restored_drops(draft);
 }

@@ -6,13 +6,17 @@
 typedef struct sw_drop {
     sw_definition definition;
     bool delete_data;
+    bool only_unwritten; /* The script did not ask for it, so it must cost no rows. */
 } sw_drop;
 
 typedef struct sw_draft {
     sw_wiring wiring; /* Over `definitions`. */
     sw_diagnostics *found;
+    const sw_statements *script;
+    sw_definitions stored;      /* As the home has them. */
     sw_definitions definitions; /* As the script leaves them. */
     sw_definitions named;       /* The kinds and names that it creates or alters. */
+    sw_definitions faulty;      /* Those in which an error has been found. */
     SW_LIST(sw_drop) drops;
 
     const char *resync; /* The job that is about to be read anew, whatever its position; or NULL. */
@@ -20,9 +24,17 @@ typedef struct sw_draft {
     size_t unchecked; /* Of the errors, those that are no fault of the script's. */
 } sw_draft;
 
-/* Adds the effect of one CREATE, ALTER or DROP. Saying what is already so changes nothing, so a
- * script can run again; with `strict`, dropping what does not exist is an error all the same. */
-void sw_draft_add(sw_draft *draft, const sw_statement *statement, bool strict);
+/* Works out the effect of each CREATE, ALTER and DROP. Saying what is already so changes nothing,
+ * so a script can run again; with `strict`, dropping what does not exist is an error all the same.
+ */
+void sw_draft_build(sw_draft *draft, bool strict);
+
+/* Whether an error has been reported that leaves the object's definition in doubt. What depends on
+ * it is then not checked, so that one mistake gives one message. */
+bool sw_draft_doubts(const sw_draft *draft, sw_object_kind kind, const sw_name *name);
+
+/* Whether neither a job, nor its connection, nor its table is in doubt. */
+bool sw_draft_can_wire(const sw_draft *draft, const sw_definition *job);
 
 bool sw_draft_names(const sw_draft *draft, const sw_definition *definition);
 bool sw_draft_drops_table(const sw_draft *draft, const sw_name *table);
@@ -32,16 +44,24 @@ sw_metadata *sw_draft_stored_table(sw_draft *draft, const sw_name *table);
 
 /* Reports a failure that was met while checking. */
 void sw_draft_report(sw_draft *draft, sw_span place, const sw_error *err);
-/* Reports that there is no such object, with the nearest name. */
+/* Reports that there is no such object, with the nearest name, unless it is in doubt. */
 void sw_draft_report_missing(sw_draft *draft, sw_object_kind kind, const sw_name *name);
 
-/* The option that an error from the job's source names, or else the source. */
-sw_span sw_source_fault(const sw_definition *job, const sw_error *err);
+/* The first job or view that uses a connection, a table or a view; NULL if none does. */
+const sw_definition *sw_draft_find_user(const sw_draft *draft, const sw_definitions *among,
+                                        const sw_definition *used);
+
+/* The option, of the job's source or its connection, that an error names; or else the source. */
+sw_span sw_source_fault(const sw_draft *draft, const sw_definition *job, const sw_error *err);
 
 /* Checks the definitions that the script names, and how they fit the others and the lake. It
  * contacts a source only where two jobs might share a subscription. */
 void sw_draft_validate(sw_draft *draft);
+/* Its parts for a declared table with sound options, and for jobs that get in each other's way. */
+void sw_draft_check_layout(sw_draft *draft, const sw_definition *table);
+void sw_draft_check_rivals(sw_draft *draft);
 
-/* For a valid draft: plans each job against its source unless offline, binds each view to the
- * tables as they would be, and tells how each will be kept. */
-void sw_draft_rehearse(sw_draft *draft);
+/* After validation: binds each sound view to the tables as they would be, where that is known.
+ * With `explain` it plans each job against its source unless offline, and tells how each job and
+ * view will be kept. */
+void sw_draft_rehearse(sw_draft *draft, bool explain);

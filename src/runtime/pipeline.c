@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "runtime/draft.h"
+#include "runtime/task.h"
 
 /* `scope` holds the engine and whatever else is not needed afterwards. */
 static sw_status make_draft(sw_draft *draft, const sw_runtime *runtime, const sw_statements *script,
@@ -10,9 +11,11 @@ static sw_status make_draft(sw_draft *draft, const sw_runtime *runtime, const sw
     draft->wiring = (sw_wiring){
         .runtime = runtime, .definitions = &draft->definitions, .arena = draft->found->arena};
     SW_TRY(sw_runtime_engine(runtime, 1, scope, &draft->wiring.engine, err));
+    /* Twice, because ALTER changes a definition's lists in place. */
+    SW_TRY(sw_definitions_load(runtime->home, draft->wiring.arena, &draft->stored, err));
     SW_TRY(sw_definitions_load(runtime->home, draft->wiring.arena, &draft->definitions, err));
-    SW_EACH (statement, script)
-        sw_draft_add(draft, statement, strict);
+    draft->script = script;
+    sw_draft_build(draft, strict);
     sw_draft_validate(draft);
     return SW_OK;
 }
@@ -21,6 +24,7 @@ static sw_status verdict(sw_draft *draft, sw_status status, const sw_error *err)
 {
     if (status != SW_OK)
         sw_draft_report(draft, (sw_span){0}, err);
+    sw_diagnostics_sort(draft->found);
     if (!draft->found->errors)
         return SW_OK;
     return draft->found->errors > draft->unchecked ? SW_INVALID : SW_FAILED;
@@ -33,8 +37,8 @@ sw_status sw_pipeline_check(const sw_runtime *runtime, const sw_statements *scri
     sw_draft draft = {.found = found, .offline = offline};
     sw_error err;
     const sw_status status = make_draft(&draft, runtime, script, false, &scope, &err);
-    if (status == SW_OK && !found->errors)
-        sw_draft_rehearse(&draft);
+    if (status == SW_OK)
+        sw_draft_rehearse(&draft, true);
     return verdict(&draft, status, &err);
 }
 
@@ -46,6 +50,10 @@ static sw_status drop_table(const sw_draft *draft, const sw_drop *drop, sw_error
     SW_TRY(sw_table_find(catalog, id, draft->wiring.arena, &table, err));
     if (!table)
         return SW_OK;
+    if (drop->only_unwritten && table->snapshots.count)
+        return sw_fail(err, SW_FAILED,
+                       "%s.%s has just been written to, and can no longer change so", id.database,
+                       id.name);
     /* Another engine's table may share its folder with anything. */
     if (drop->delete_data &&
         !sw_text_equal(table->location, sw_catalog_location(catalog, draft->wiring.arena, id))) {
@@ -85,8 +93,13 @@ static sw_status declare_table(const sw_draft *draft, const sw_definition *defin
 /* The definitions are saved last, so that after a crash the same script finishes the work. */
 static sw_status carry_out(const sw_draft *draft, sw_error *err)
 {
+    SW_AUTO(sw_arena) locks = {0};
+    sw_strings halted = {0};
     SW_EACH (drop, &draft->drops) {
-        if (drop->definition.kind == SW_OBJECT_JOB || drop->definition.kind == SW_OBJECT_VIEW) {
+        const char *title = sw_short_name(&locks, &drop->definition.name);
+        if (sw_definition_output(&drop->definition) && !sw_strings_contain(&halted, title)) {
+            SW_PUSH(&locks, &halted, title);
+            SW_TRY(sw_task_lock(draft->wiring.runtime->home, title, &locks, err));
             const sw_job job = sw_wire_sinks(&draft->wiring, &drop->definition);
             SW_TRY(sw_job_abandon(&job, err));
         }
@@ -108,6 +121,8 @@ sw_status sw_pipeline_apply(const sw_runtime *runtime, const sw_statements *scri
     sw_status status = sw_home_lock(runtime->home, "definitions", NULL, &scope, &err);
     if (status == SW_OK)
         status = make_draft(&draft, runtime, script, options.strict, &scope, &err);
+    if (status == SW_OK)
+        sw_draft_rehearse(&draft, false);
     if (status == SW_OK && !found->errors)
         status = carry_out(&draft, &err);
     *named = draft.named;

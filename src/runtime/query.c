@@ -56,14 +56,23 @@ static void suggest_table(const sw_runtime *runtime, sw_arena *arena, sw_error *
 
 static sw_cell_kind kind_of(duckdb_logical_type type)
 {
+    switch (duckdb_get_type_id(type)) {
+    case DUCKDB_TYPE_BOOLEAN:
+    case DUCKDB_TYPE_LIST:
+    case DUCKDB_TYPE_ARRAY:
+    case DUCKDB_TYPE_STRUCT:
+    case DUCKDB_TYPE_MAP:
+        return SW_CELL_JSON;
+    default:
+        break;
+    }
     SW_AUTO(sw_arena) arena = {0};
     sw_type stored = {.kind = SW_STRING};
     sw_error ignored; /* What has no stored type is shown as text. */
-    if (sw_type_from_duckdb(&arena, type, &stored, &ignored) != SW_OK)
-        return SW_CELL_TEXT;
-    if (stored.kind == SW_BOOLEAN || sw_type_is_nested(&stored))
-        return SW_CELL_JSON;
-    return stored.kind <= SW_DECIMAL ? SW_CELL_NUMBER : SW_CELL_TEXT;
+    return sw_type_from_duckdb(&arena, type, &stored, &ignored) == SW_OK &&
+                   stored.kind <= SW_DECIMAL
+               ? SW_CELL_NUMBER
+               : SW_CELL_TEXT;
 }
 
 /* Makes every column text, unless it is so already: EXPLAIN cannot be a subquery. */

@@ -2,6 +2,7 @@
 #include "engine/sql.h"
 #include "runtime/draft.h"
 #include "sinks/table/sink.h"
+#include "transform/false_friends.h"
 
 /* A table's columns as they would be; NULL where only a run can tell. */
 typedef struct foreseen {
@@ -12,7 +13,7 @@ typedef struct foreseen {
 typedef struct rehearsal {
     sw_draft *draft;
     sw_arena *arena;
-
+    bool explain;
     SW_LIST(foreseen) tables;
 } rehearsal;
 
@@ -20,14 +21,27 @@ static const sw_fields *columns_of(rehearsal *self, const sw_name *table);
 
 static const sw_fields *rehearse_job(rehearsal *self, const sw_definition *definition)
 {
+    sw_draft *draft = self->draft;
+    if (!sw_draft_can_wire(draft, definition))
+        return NULL;
+    if (sw_draft_drops_table(draft, &definition->target)) {
+        sw_diagnose(draft->found, SW_NOTE, definition->name.span,
+                    "%s is made anew, so the job %s was not checked against its source",
+                    sw_short_name(self->arena, &definition->target),
+                    sw_short_name(self->arena, &definition->name));
+        return NULL;
+    }
     sw_job job;
     sw_plan plan;
     sw_error err;
-    sw_status status = sw_wire(&self->draft->wiring, definition, &job, &err);
-    if (status == SW_OK)
-        status = sw_job_rehearse(&job, self->arena, &plan, &err);
-    if (status != SW_OK) {
-        sw_draft_report(self->draft, sw_source_fault(definition, &err), &err);
+    const bool wired = sw_wire(&draft->wiring, definition, &job, &err) == SW_OK;
+    if (!wired || sw_job_rehearse(&job, self->arena, &plan, &err) != SW_OK) {
+        sw_draft_report(draft, sw_source_fault(draft, definition, &err), &err);
+        /* The connection's other jobs would only fail in the same way. */
+        if (!wired || err.status == SW_DENIED || err.status == SW_TRANSIENT)
+            SW_PUSH(self->arena, &draft->faulty,
+                    (sw_definition){.kind = SW_OBJECT_CONNECTION,
+                                    .name = definition->source.connection});
         return NULL;
     }
     const sw_metadata *table = sw_table_sink_planned(job.sink);
@@ -44,6 +58,9 @@ static const sw_fields *rehearse_job(rehearsal *self, const sw_definition *defin
 static void explain_view(const rehearsal *self, const sw_definition *view,
                          const sw_view_query *query, bool bound)
 {
+    if (!self->explain)
+        return;
+    sw_warn_of_false_friends(self->draft->wiring.engine, query, bound, self->draft->found);
     sw_strings names = {0};
     SW_EACH (input, &query->inputs)
         SW_PUSH(self->arena, &names, sw_short_name(self->arena, input));
@@ -62,7 +79,8 @@ static const sw_fields *rehearse_view(rehearsal *self, const sw_definition *view
     sw_view_query query;
     sw_span place;
     sw_error err;
-    if (sw_view_query_parse(engine, &view->query, self->arena, &query, &place, &err) != SW_OK)
+    if (sw_draft_doubts(self->draft, SW_OBJECT_VIEW, &view->name) ||
+        sw_view_query_parse(engine, &view->query, self->arena, &query, &place, &err) != SW_OK)
         return NULL;
     sw_view_input *inputs = SW_NEW_ARRAY(self->arena, sw_view_input, query.inputs.count);
     for (size_t i = 0; i < query.inputs.count; i++) {
@@ -100,6 +118,14 @@ static const sw_fields *resting_columns(rehearsal *self, const sw_name *table)
     return stored ? &stored->columns : NULL;
 }
 
+static bool has_loaded(const rehearsal *self, const sw_definition *job)
+{
+    const char *position = NULL;
+    sw_error ignored; /* The job's run reports it. */
+    return sw_committed_position(&self->draft->wiring, job, &position, &ignored) == SW_OK &&
+           position;
+}
+
 static const sw_fields *columns_of(rehearsal *self, const sw_name *table)
 {
     SW_EACH (known, &self->tables)
@@ -113,21 +139,26 @@ static const sw_fields *columns_of(rehearsal *self, const sw_name *table)
         if (!output || !sw_same_name(output, table))
             continue;
         /* A job may bring columns that its table lacks, so only its source can tell them. */
-        is_written = true;
+        const bool asks_source = self->explain && !self->draft->offline;
         if (writer->kind == SW_OBJECT_VIEW)
             columns = rehearse_view(self, writer);
-        else if (!self->draft->offline)
+        else if (asks_source)
             columns = rehearse_job(self, writer);
+        else if (!sw_draft_names(self->draft, writer) && has_loaded(self, writer))
+            continue;
+        is_written = true;
     }
     if (!is_written)
         columns = resting_columns(self, table);
+    if (sw_draft_doubts(self->draft, SW_OBJECT_TABLE, table))
+        columns = NULL;
     SW_PUSH(self->arena, &self->tables, (foreseen){*table, columns});
     return columns;
 }
 
-void sw_draft_rehearse(sw_draft *draft)
+void sw_draft_rehearse(sw_draft *draft, bool explain)
 {
-    rehearsal self = {.draft = draft, .arena = draft->wiring.arena};
+    rehearsal self = {.draft = draft, .arena = draft->wiring.arena, .explain = explain};
     SW_EACH (definition, &draft->definitions)
         if (sw_definition_output(definition) && sw_draft_names(draft, definition))
             columns_of(&self, sw_definition_output(definition));

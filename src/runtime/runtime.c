@@ -25,7 +25,7 @@ sw_status sw_runtime_open(const char *home, bool read_only, sw_limits limits, sw
     SW_TRY(sw_home_open(home, read_only, &out->home, err));
     sw_arena_defer(arena, close_home, out->home);
     const char *warehouse =
-        sw_store_uri(sw_store_local(), arena, sw_home_path(out->home, arena, "warehouse"));
+        sw_store_uri(sw_store_local(), arena, sw_home_path(out->home, arena, SW_WAREHOUSE));
     SW_TRY(sw_catalog_open_sqlite(sw_home_path(out->home, arena, "catalog.db"), SW_EMBEDDED_CATALOG,
                                   warehouse, read_only, &out->catalog, err));
     sw_arena_defer(arena, close_catalog, out->catalog);

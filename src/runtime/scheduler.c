@@ -9,6 +9,7 @@
 
 enum {
     TICK_MS = 100,
+    TICKS_PER_LOOK = 10, /* At the stored definitions. */
     FIRST_RETRY_MS = 10 * SW_SECOND_MS,
     LONGEST_RETRY_MS = 5 * SW_MINUTE_MS,
     LEAST_BYTES_PER_JOB = 256 * 1000 * 1000,
@@ -17,11 +18,13 @@ enum {
 typedef struct slot {
     const sw_task *task;
     atomic_int_fast64_t progress;
+    uint64_t fingerprint;
     bool running;
     bool finished;
     int64_t started_ms;
     int64_t due_ms;
-    bool stale;          /* An input changed while it ran. */
+    bool stale;          /* An input, or its definition, changed while it ran. */
+    bool waiting;        /* For an input's first load. */
     int failures;        /* In a row. */
     uint64_t last_error; /* A hash, so that the same error is not logged again and again. */
 } slot;
@@ -81,14 +84,20 @@ static slot *take_next(scheduler *self)
     }
 }
 
-static void wake_readers(scheduler *self, const slot *writer)
+static void wake(slot *sleeper)
+{
+    sleeper->due_ms = SW_MIN(sleeper->due_ms, sw_steady_ms());
+    sleeper->stale = true;
+}
+
+/* A first load that finds no rows changes nothing, and yet is what a view may be waiting for. */
+static void wake_readers(scheduler *self, const slot *writer, bool changed)
 {
     SW_EACH (reader, &self->slots)
         SW_EACH (index, &reader->task->upstream)
-            if (&self->slots.items[*index] == writer) {
-                reader->due_ms = SW_MIN(reader->due_ms, sw_steady_ms());
-                reader->stale = true;
-            }
+            if (&self->slots.items[*index] == writer &&
+                (changed || reader->waiting || reader->running))
+                wake(reader);
 }
 
 static void note_failure(scheduler *self, slot *done, const sw_task_outcome *outcome,
@@ -119,6 +128,7 @@ static void put_back(scheduler *self, slot *done, const sw_task_outcome *outcome
                      const sw_error *failure)
 {
     done->running = false;
+    done->waiting = outcome->waiting;
     done->finished =
         (self->schedule->once || outcome->dropped) && !(failure && failure->status == SW_CANCELLED);
     if (failure) {
@@ -132,8 +142,8 @@ static void put_back(scheduler *self, slot *done, const sw_task_outcome *outcome
         done->due_ms = sw_steady_ms();
     if (outcome->dropped)
         sw_log(SW_NOTE, "%s: it has been dropped, and runs no more", done->task->title);
-    if (outcome->changed)
-        wake_readers(self, done);
+    if (outcome->changed || !failure)
+        wake_readers(self, done, outcome->changed);
     pthread_cond_broadcast(&self->changed);
 }
 
@@ -191,11 +201,29 @@ static void wait_a_tick(scheduler *self)
         ;
 }
 
+/* An edit by another process must not have to wait out a day's interval. */
+static void wake_edited(scheduler *self)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    sw_definitions definitions;
+    sw_error ignored; /* The next run reports it. */
+    if (sw_definitions_load(self->runtime->home, &arena, &definitions, &ignored) != SW_OK)
+        return;
+    pthread_mutex_lock(&self->lock);
+    SW_EACH (each, &self->slots) {
+        const uint64_t fingerprint = sw_task_fingerprint(each->task, &definitions);
+        if (fingerprint != each->fingerprint)
+            wake(each);
+        each->fingerprint = fingerprint;
+    }
+    pthread_mutex_unlock(&self->lock);
+}
+
 /* Keeps time for the workers, passes a request to stop on to their queries, and shows progress. */
 static void supervise(scheduler *self, const worker *workers, sw_activity *running)
 {
     pthread_mutex_lock(&self->lock);
-    while (self->workers_left) {
+    for (uint64_t tick = 1; self->workers_left; tick++) {
         wait_a_tick(self);
         pthread_cond_broadcast(&self->changed);
         for (int i = 0; i < self->worker_count; i++)
@@ -208,6 +236,8 @@ static void supervise(scheduler *self, const worker *workers, sw_activity *runni
                                                  sw_steady_ms() - each->started_ms};
         pthread_mutex_unlock(&self->lock);
         self->schedule->watch(self->schedule->context, running, count);
+        if (!self->schedule->once && tick % TICKS_PER_LOOK == 0)
+            wake_edited(self);
         pthread_mutex_lock(&self->lock);
     }
     pthread_mutex_unlock(&self->lock);
@@ -226,7 +256,7 @@ sw_status sw_scheduler_run(const sw_runtime *runtime, const sw_tasks *tasks,
                       .lock = PTHREAD_MUTEX_INITIALIZER,
                       .changed = PTHREAD_COND_INITIALIZER};
     SW_EACH (task, tasks)
-        SW_PUSH(&arena, &self.slots, (slot){.task = task});
+        SW_PUSH(&arena, &self.slots, (slot){.task = task, .fingerprint = task->fingerprint});
 
     worker *workers = SW_NEW_ARRAY(&arena, worker, (size_t)count);
     for (int i = 0; i < count; i++) {

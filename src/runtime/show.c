@@ -4,6 +4,7 @@
 #include "dialect/render.h"
 #include "engine/sql.h"
 #include "runtime/definitions.h"
+#include "transform/expose.h"
 
 typedef struct listing {
     sw_arena *arena;
@@ -87,6 +88,7 @@ static sw_status show_create(sw_catalog *catalog, const sw_definitions *definiti
                              const sw_definition *wanted, sw_arena *arena, const char **out,
                              sw_error *err)
 {
+    SW_TRY(sw_expose_check_name(&wanted->name, err));
     const sw_definition *definition = sw_definitions_find(definitions, wanted->kind, &wanted->name);
     sw_metadata *table = NULL;
     if (wanted->kind == SW_OBJECT_TABLE && !definition)
@@ -94,8 +96,7 @@ static sw_status show_create(sw_catalog *catalog, const sw_definitions *definiti
     if (wanted->kind == SW_OBJECT_TABLE && (!definition || definition->kind == SW_OBJECT_TABLE))
         SW_TRY(sw_table_find(catalog, sw_table_id_of(&wanted->name), arena, &table, err));
     if (!definition && !table)
-        return sw_fail(err, SW_INVALID, "there is no %s %s", sw_object_kind_name(wanted->kind),
-                       sw_short_name(arena, &wanted->name));
+        return sw_definitions_missing(definitions, wanted->kind, &wanted->name, err);
 
     sw_definition shown =
         table ? sw_definition_of_table(&wanted->name, table, true, arena) : *definition;

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
+#include "dialect/render.h"
 
 /* Whether `writer` may change one of `inputs`. */
 static bool feeds(sw_arena *arena, const sw_definition *writer, const sw_names *inputs)
@@ -9,6 +11,18 @@ static bool feeds(sw_arena *arena, const sw_definition *writer, const sw_names *
     const sw_name *output = sw_definition_output(writer);
     const sw_name rejects = sw_rejects_name(arena, output);
     return sw_names_contain(inputs, output) || sw_names_contain(inputs, &rejects);
+}
+
+uint64_t sw_task_fingerprint(const sw_task *task, const sw_definitions *definitions)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    const sw_definition *own = sw_definitions_find(definitions, task->kind, &task->name);
+    if (!own)
+        return 0;
+    const sw_definition *connection =
+        sw_definitions_find(definitions, SW_OBJECT_CONNECTION, &own->source.connection);
+    return sw_text_hash(sw_render(&arena, own, SW_SECRETS_KEPT)) ^
+           (connection ? sw_text_hash(sw_render(&arena, connection, SW_SECRETS_KEPT)) : 0);
 }
 
 typedef struct candidate {
@@ -56,13 +70,13 @@ sw_status sw_tasks_select(const sw_runtime *runtime, const sw_definitions *roots
             if (chosen.items[i] != *item &&
                 feeds(&scope, chosen.items[i]->definition, &(*item)->inputs))
                 SW_PUSH(arena, &task.upstream, i);
+        task.fingerprint = sw_task_fingerprint(&task, &definitions);
         SW_PUSH(arena, out, task);
     }
     return SW_OK;
 }
 
-/* A table exists, empty, while its initial load runs. A view must not take that for its contents.
- */
+/* A table exists, empty, during its initial load. A view must not take that for its contents. */
 static sw_status is_loaded(const sw_wiring *wiring, const sw_name *table, bool *out, sw_error *err)
 {
     sw_metadata *stored = NULL;
@@ -101,12 +115,24 @@ static sw_status run_definition(const sw_wiring *wiring, const sw_definition *de
     return sw_job_run(&job, result, err);
 }
 
+sw_status sw_task_lock(sw_home *home, const char *title, sw_arena *arena, sw_error *err)
+{
+    /* Whoever waits holds the gate, so that runs which follow without a pause cannot shut it out.
+     */
+    SW_AUTO(sw_arena) gate = {0};
+    const char *waiting = sw_arena_printf(&gate, "%s: waiting for another run to end", title);
+    SW_TRY(sw_home_lock(home, sw_arena_printf(&gate, "gate %s", title), waiting, &gate, err));
+    return sw_home_lock(home, sw_arena_printf(&gate, "task %s", title), waiting, arena, err);
+}
+
 sw_status sw_task_run(const sw_runtime *runtime, const sw_task *task, sw_engine *engine,
                       atomic_int_fast64_t *progress, sw_task_outcome *out, sw_error *err)
 {
     SW_AUTO(sw_arena) arena = {0};
     sw_definitions definitions;
     *out = (sw_task_outcome){0};
+    /* First the lock: a run of what has been dropped meanwhile would bring its table back. */
+    SW_TRY(sw_task_lock(runtime->home, task->title, &arena, err));
     SW_TRY(sw_definitions_load(runtime->home, &arena, &definitions, err));
     const sw_definition *definition = sw_definitions_find(&definitions, task->kind, &task->name);
     out->dropped = !definition;

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "base/text.h"
 #include "runtime/draft.h"
 #include "sources/registry.h"
@@ -47,7 +45,8 @@ static void check_sole_owner(sw_draft *draft, const sw_definition *definition, c
         const sw_name their_rejects = sw_rejects_name(arena, theirs);
         const char *them = sw_arena_printf(arena, "the %s %s", sw_object_kind_name(other->kind),
                                            sw_short_name(arena, &other->name));
-        if (sw_same_name(table, theirs) &&
+        /* Of two in the script that clash, the later is told. */
+        if (sw_same_name(table, theirs) && (other < definition || !sw_draft_names(draft, other)) &&
             (definition->kind == SW_OBJECT_VIEW || other->kind == SW_OBJECT_VIEW))
             sw_diagnose(draft->found, SW_ERROR, table->span, "%s is taken by %s",
                         sw_short_name(arena, table), them);
@@ -64,23 +63,26 @@ static void check_sole_owner(sw_draft *draft, const sw_definition *definition, c
 static void check_table(sw_draft *draft, const sw_definition *table)
 {
     check_sole_owner(draft, table, &table->name);
-    if (!check_options(draft, sw_table_options, &table->settings, "a table", table->name.span))
-        return;
-    const sw_declaration declared = sw_declaration_of(table, draft->wiring.arena);
-    sw_metadata *stored = sw_draft_stored_table(draft, &table->name);
-    sw_error err;
-    if ((stored || sw_declaration_is_complete(&declared)) &&
-        sw_table_fit(draft->wiring.runtime->catalog, sw_table_id_of(&table->name), &declared, NULL,
-                     draft->wiring.arena, &stored, &err) != SW_OK)
-        sw_draft_report(draft, table->name.span, &err);
+    if (check_options(draft, sw_table_options, &table->settings, "a table", table->name.span))
+        sw_draft_check_layout(draft, table);
 }
 
-sw_span sw_source_fault(const sw_definition *job, const sw_error *err)
+static const sw_setting *find_named(const sw_settings *settings, const sw_error *err)
 {
-    SW_EACH (setting, &job->source.settings)
+    SW_EACH (setting, settings)
         if (sw_text_starts_with(err->message, setting->name))
-            return setting->value.span;
-    return job->source.span;
+            return setting;
+    return NULL;
+}
+
+sw_span sw_source_fault(const sw_draft *draft, const sw_definition *job, const sw_error *err)
+{
+    const sw_definition *connection =
+        sw_definitions_find(&draft->definitions, SW_OBJECT_CONNECTION, &job->source.connection);
+    const sw_setting *setting = find_named(&job->source.settings, err);
+    if (!setting && connection)
+        setting = find_named(&connection->settings, err);
+    return setting ? setting->value.span : job->source.span;
 }
 
 static bool has_its_connection(sw_draft *draft, const sw_definition *job,
@@ -113,6 +115,8 @@ static void check_job(sw_draft *draft, const sw_definition *job)
     }
     const char *owner = sw_arena_printf(draft->wiring.arena, "COPY FROM %s", kind->name);
     const bool connected = has_its_connection(draft, job, kind);
+    if (!connected)
+        SW_PUSH(draft->wiring.arena, &draft->faulty, *job);
     if (!check_options(draft, kind->options, &job->source.settings, owner, job->source.span) ||
         !connected)
         return;
@@ -124,7 +128,7 @@ static void check_job(sw_draft *draft, const sw_definition *job)
     sw_error err;
     if ((!starts_anew && sw_committed_position(&draft->wiring, job, &position, &err) != SW_OK) ||
         kind->check(config, position, &err) != SW_OK)
-        sw_draft_report(draft, sw_source_fault(job, &err), &err);
+        sw_draft_report(draft, sw_source_fault(draft, job, &err), &err);
 }
 
 static bool will_exist(sw_draft *draft, const sw_name *table)
@@ -154,12 +158,13 @@ static bool reads(const sw_draft *draft, const sw_definition *view, const sw_nam
 
 static void check_view(sw_draft *draft, const sw_definition *view)
 {
+    const size_t errors = draft->found->errors;
     check_sole_owner(draft, view, &view->name);
-    check_options(draft, sw_view_options, &view->settings, "a materialized view", view->name.span);
     const sw_metadata *stored = sw_draft_stored_table(draft, &view->name);
-    if (stored && !sw_table_is_derived(stored))
+    if (stored && !sw_table_is_derived(stored) && draft->found->errors == errors)
         sw_diagnose(draft->found, SW_ERROR, view->name.span,
                     "a table of this name exists, and is no materialized view");
+    check_options(draft, sw_view_options, &view->settings, "a materialized view", view->name.span);
 
     sw_view_query query;
     sw_span place;
@@ -170,56 +175,13 @@ static void check_view(sw_draft *draft, const sw_definition *view)
         return;
     }
     SW_EACH (input, &query.inputs)
-        if (!sw_is_embedded_catalog(input->catalog))
-            sw_diagnose(draft->found, SW_ERROR, input->span, "there is no catalog %s",
-                        input->catalog);
-        else if (!will_exist(draft, input))
+        if (!will_exist(draft, input) && sw_is_embedded_catalog(input->catalog))
             sw_draft_report_missing(draft, SW_OBJECT_TABLE, input);
+        else if (sw_expose_check_name(input, &err) != SW_OK)
+            sw_draft_report(draft, input->span, &err);
     if (reads(draft, view, &view->name, &(sw_names){0}))
         sw_diagnose(draft->found, SW_ERROR, view->name.span,
                     "the view reads itself, directly or through other views");
-}
-
-/* Only the source knows whether it offers a subscription. Where it cannot be reached, the jobs may
- * start: they take turns, and the second finds a subscription that is not its own. */
-static bool would_subscribe(const sw_draft *draft, const sw_definition *definition)
-{
-    sw_job job;
-    sw_plan plan;
-    sw_error ignored;
-    if (draft->offline)
-        return true;
-    if (sw_wire(&draft->wiring, definition, &job, &ignored) != SW_OK)
-        return false;
-    job.resync = true;
-    return sw_job_rehearse(&job, draft->wiring.arena, &plan, &ignored) == SW_OK && plan.exclusive;
-}
-
-static void check_subscriptions(sw_draft *draft)
-{
-    sw_arena *arena = draft->wiring.arena;
-    const sw_definition *all = draft->definitions.items;
-    const char **subscriptions = SW_NEW_ARRAY(arena, const char *, draft->definitions.count);
-    for (size_t i = 0; i < draft->definitions.count; i++) {
-        const sw_source_kind *kind =
-            all[i].kind == SW_OBJECT_JOB ? sw_source_kind_find(all[i].source.kind) : NULL;
-        subscriptions[i] =
-            kind ? kind->subscription(sw_wire_source_config(&draft->wiring, &all[i]), arena) : NULL;
-        size_t first = 0;
-        while (first < i && !sw_text_equal(subscriptions[first], subscriptions[i]))
-            first++;
-        if (!subscriptions[i] || first == i || !would_subscribe(draft, &all[i]))
-            continue;
-        sw_diagnose(draft->found, SW_ERROR, all[i].name.span,
-                    "the jobs %s and %s %s both subscribe to one entity set as one user, and "
-                    "displace each other",
-                    sw_short_name(arena, &all[first].name), sw_short_name(arena, &all[i].name),
-                    draft->offline ? "may" : "would");
-        sw_diagnostics_hint(
-            draft->found,
-            "keep one and feed the other table from it with a view, give one another USER, "
-            "or set ENABLE_CDC = FALSE; a job that was renamed needs DROP JOB");
-    }
 }
 
 void sw_draft_validate(sw_draft *draft)
@@ -230,9 +192,12 @@ void sw_draft_validate(sw_draft *draft)
         [SW_OBJECT_JOB] = check_job,
         [SW_OBJECT_VIEW] = check_view,
     };
-    SW_EACH (definition, &draft->definitions)
+    SW_EACH (definition, &draft->definitions) {
+        const size_t errors = draft->found->errors;
         if (sw_draft_names(draft, definition))
             checks[definition->kind](draft, definition);
-    if (!draft->found->errors && draft->named.count)
-        check_subscriptions(draft);
+        if (draft->found->errors > errors)
+            SW_PUSH(draft->wiring.arena, &draft->faulty, *definition);
+    }
+    sw_draft_check_rivals(draft);
 }

@@ -121,7 +121,8 @@ static sw_status add_arriving(sw_arena *arena, const sw_declaration *declared,
                          "column %s is %s, which cannot hold the source's %s exactly", column->name,
                          sw_type_sql(arena, &column->type), type);
             return sw_error_hint(
-                err, "load into a new table, where it is %s, and convert it in a view", type);
+                err, "%s %s, and convert it in a view",
+                is_declared ? "declare it as" : "load into a new table, where it is", type);
         }
         column->doc = column->doc ? column->doc : arriving->doc;
     }
@@ -161,24 +162,22 @@ static const char *partitions_text(sw_arena *arena, sw_partition_requests partit
     return sw_buf_finish(&text, arena);
 }
 
-static sw_status check_unchanged(sw_arena *arena, sw_table_id id, const sw_metadata *table,
+static const char *key_text(sw_arena *arena, const sw_strings *key)
+{
+    return key->count ? sw_arena_printf(arena, "the key (%s)", sw_strings_join(arena, key, ", "))
+                      : "no key";
+}
+
+static sw_status check_unchanged(sw_arena *arena, const sw_metadata *table,
                                  const sw_declaration *declared, sw_error *err)
 {
-
     if (!sw_strings_same_set(&table->key, &declared->key))
-        sw_error_set(err, SW_INVALID, "the table's key is (%s), and cannot become (%s)",
-                     sw_strings_join(arena, &table->key, ", "),
-                     sw_strings_join(arena, &declared->key, ", "));
-    else if (!sw_text_equal(partitions_text(arena, sw_table_partitions(table, arena)),
-                            partitions_text(arena, declared->partitions)))
-        sw_error_set(err, SW_INVALID, "a table's partitioning cannot change");
-    else
-        return SW_OK;
-    return sw_error_hint(
-        err,
-        "to start again, drop what uses the table, then `sapwood sql \"DROP TABLE %s.%s "
-        "DELETE_DATA = TRUE\"`, then `sapwood resync JOB FILE`",
-        id.database, id.name);
+        return sw_fail(err, SW_INVALID, "the table has %s, and cannot change to %s",
+                       key_text(arena, &table->key), key_text(arena, &declared->key));
+    if (!sw_text_equal(partitions_text(arena, sw_table_partitions(table, arena)),
+                       partitions_text(arena, declared->partitions)))
+        return sw_fail(err, SW_INVALID, "a table's partitioning cannot change");
+    return SW_OK;
 }
 
 static sw_status create(const char *location, const sw_declaration *declared, const sw_shape *shape,
@@ -208,7 +207,7 @@ sw_status sw_table_fit(sw_catalog *catalog, sw_table_id id, const sw_declaration
         return sw_fail(err, SW_INVALID, "%s.%s exists, and is %s materialized view", id.database,
                        id.name, derived ? "no" : "a");
     if (*table && declared)
-        SW_TRY(check_unchanged(arena, id, *table, declared, err));
+        SW_TRY(check_unchanged(arena, *table, declared, err));
 
     sw_fields columns = *table ? sw_fields_copy(arena, &(*table)->columns) : (sw_fields){0};
     if (declared)

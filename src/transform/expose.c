@@ -9,6 +9,22 @@ bool sw_is_embedded_catalog(const char *catalog)
            sw_text_equal(catalog, "default_glue_catalog");
 }
 
+sw_status sw_expose_check_name(const sw_name *name, sw_error *err)
+{
+    static const char *const reserved[] = {"information_schema", "memory", "pg_catalog", "system",
+                                           "temp"};
+    if (!sw_is_embedded_catalog(name->catalog)) {
+        sw_error_set(err, SW_INVALID, "there is no catalog %s", name->catalog);
+        return sw_error_hint(err, "write database.table for the embedded catalog");
+    }
+    for (size_t i = 0; i < SW_COUNT(reserved); i++)
+        if (sw_text_equal(name->database, reserved[i])) {
+            sw_error_set(err, SW_INVALID, "the database name %s is reserved", name->database);
+            return sw_error_hint(err, "choose another, such as staging");
+        }
+    return SW_OK;
+}
+
 sw_status sw_expose(sw_engine *engine, const sw_name *name, const char *rows, sw_error *err)
 {
     SW_AUTO(sw_arena) arena = {0};

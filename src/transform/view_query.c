@@ -1,5 +1,7 @@
 #include "transform/view_query.h"
 
+#include <string.h>
+
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/sql.h"
@@ -22,21 +24,25 @@ static const char *name_part(sw_arena *arena, const json_t *table, const char *m
 static void find_inputs(json_t *tree, sw_arena *arena, sw_view_query *query)
 {
     sw_strings seen = {0};
+    const sw_names dotted = sw_query_dotted_names(arena, query->written);
     const sw_nodes tables = sw_tree_find(arena, tree, "BASE_TABLE");
     SW_EACH (table, &tables) {
-        const sw_name name = {
+        sw_name name = {
             name_part(arena, *table, "catalog_name"), name_part(arena, *table, "schema_name"),
             name_part(arena, *table, "table_name"),
             sw_query_locate(query->written, (size_t)sw_json_integer(*table, "query_location"))};
         if (!name.database || sw_strings_contain(&seen, sw_name_text(arena, &name)))
             continue;
+        SW_EACH (whole, &dotted)
+            if (whole->span.offset == name.span.offset)
+                name.span = whole->span;
         SW_PUSH(arena, &seen, sw_name_text(arena, &name));
         SW_PUSH(arena, &query->inputs, name);
     }
 }
 
-static sw_status parse_expression(sw_engine *engine, const char *sql, sw_arena *arena, json_t **out,
-                                  sw_error *err)
+sw_status sw_expression_parse(sw_engine *engine, const char *sql, sw_arena *arena, json_t **out,
+                              sw_error *err)
 {
     json_t *select = NULL;
     SW_TRY(sw_tree_parse(engine, sw_arena_printf(arena, "SELECT %s", sql), arena, &select, err));
@@ -60,7 +66,7 @@ static sw_status order_by_arrival(sw_engine *engine, json_t *tree, sw_arena *are
         const char *qualifier =
             json_array_size(parts) > 1 ? json_string_value(json_array_get(parts, 0)) : NULL;
         json_t *order = NULL;
-        SW_TRY(parse_expression(engine, SW_FETCH_SEQ, arena, &order, err));
+        SW_TRY(sw_expression_parse(engine, SW_FETCH_SEQ, arena, &order, err));
         const sw_nodes tables = sw_tree_find(arena, tree, "BASE_TABLE");
         SW_EACH (table, &tables)
             if (qualifier && (sw_text_equal_fold(sw_json_text(*table, "alias"), qualifier) ||
@@ -96,8 +102,10 @@ static sw_status filter_stars(sw_engine *engine, json_t *tree, const sw_strings 
         json_t *list = json_object_get(*select, "select_list");
         for (size_t i = 0; i < json_array_size(list); i++) {
             json_t *star = json_array_get(list, i);
-            if (!sw_tree_is(star, "STAR") || sw_json_flag(star, "columns"))
+            if (!sw_tree_is(star, "STAR") || json_is_object(json_object_get(star, "expr")) ||
+                name_part(arena, star, "alias"))
                 continue;
+            json_object_set_new(star, "columns", json_false()); /* COLUMNS(*) alone is `*`. */
             if (json_array_size(json_object_get(star, "replace_list")) ||
                 json_array_size(json_object_get(star, "rename_list"))) {
                 sw_error_set(
@@ -106,7 +114,7 @@ static sw_status filter_stars(sw_engine *engine, json_t *tree, const sw_strings 
                 return sw_error_hint(err, "write `* EXCLUDE (a), … AS a`");
             }
             json_t *filtered = NULL;
-            SW_TRY(parse_expression(engine, filter, arena, &filtered, err));
+            SW_TRY(sw_expression_parse(engine, filter, arena, &filtered, err));
             json_t *match = json_array_get(json_object_get(filtered, "children"), 0);
             json_array_set(json_object_get(match, "children"), 0, star);
             json_array_set(list, i, filtered);
@@ -123,6 +131,7 @@ sw_status sw_view_query_parse(sw_engine *engine, const sw_query *written, sw_are
     const sw_status status = sw_tree_parse(engine, written->sql, arena, &tree, err);
     *place = sw_query_fault(engine, written);
     SW_TRY(status);
+    out->tree = tree;
     find_inputs(tree, arena, out);
     SW_TRY(order_by_arrival(engine, tree, arena, err));
     out->system_columns = find_system_columns(tree, arena);
@@ -161,6 +170,18 @@ static const char *inherited_doc(const sw_view_query *query, const sw_view_input
     return NULL;
 }
 
+/* Where DuckDB's advice would be about our rewriting, or about its own catalog. */
+static void explain_binding(const sw_view_query *query, sw_error *err)
+{
+    if (sw_text_starts_with(err->message, "Table with name "))
+        sw_error_hint(err, "a table is written with its database, as database.table");
+    if (!strstr(err->message, SW_FETCH_SEQ) || !query->system_columns.count)
+        return;
+    sw_error_hint(err, "LAST and FIRST go by $fetch_seq. A subquery or a view passes it on only by "
+                       "name, not with `*`; in a join write LAST(t.a); or give an order, as in "
+                       "LAST(a ORDER BY b)");
+}
+
 sw_status sw_view_query_bind(sw_engine *engine, const sw_view_query *query,
                              const sw_view_input *inputs, sw_arena *arena, sw_shape *shape,
                              const char **select, sw_span *place, sw_error *err)
@@ -174,6 +195,7 @@ sw_status sw_view_query_bind(sw_engine *engine, const sw_view_query *query,
         sw_error ignored;
         if (sw_engine_bind(engine, query->written->sql, arena, &columns, &ignored) != SW_OK)
             *place = sw_query_fault(engine, query->written);
+        explain_binding(query, err);
         return status;
     }
 

@@ -8,6 +8,7 @@
 typedef struct sw_view_query {
     const sw_query *written;
     const char *sql;           /* With Sapwood's meaning of `*`, LAST and FIRST. */
+    json_t *tree;              /* Of `sql`, with the offsets of the written query. */
     sw_names inputs;           /* Each spelling of each table, once. */
     sw_strings system_columns; /* Those that it uses. Its inputs show no others. */
 } sw_view_query;
@@ -27,6 +28,9 @@ SW_NODISCARD sw_status sw_view_query_bind(sw_engine *engine, const sw_view_query
                                           const sw_view_input *inputs, sw_arena *arena,
                                           sw_shape *shape, const char **select, sw_span *place,
                                           sw_error *err);
+
+SW_NODISCARD sw_status sw_expression_parse(sw_engine *engine, const char *sql, sw_arena *arena,
+                                           json_t **out, sw_error *err);
 
 /* Where in `query` the engine's last failure lies. */
 sw_span sw_query_fault(const sw_engine *engine, const sw_query *query);

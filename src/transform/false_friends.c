@@ -1,0 +1,121 @@
+#include "transform/false_friends.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "engine/tree.h"
+
+/* Each probe binds the whole query again. */
+enum {
+    MOST_PROBES = 50
+};
+
+typedef struct survey {
+    sw_engine *engine;
+    const sw_view_query *query;
+    bool bound;
+    sw_arena *arena;
+    int probes;
+} survey;
+
+static const char *sql_of(const survey *self, const json_t *expression)
+{
+    const char *sql = NULL;
+    sw_error ignored;
+    json_t *bare = sw_arena_json(self->arena, json_deep_copy(expression));
+    json_object_set_new(bare, "alias", json_string(""));
+    return sw_tree_expression_sql(self->engine, bare, self->arena, &sql, &ignored) == SW_OK ? sql
+                                                                                            : "";
+}
+
+static const char *argument(const survey *self, const json_t *call, size_t index)
+{
+    const json_t *node = json_array_get(json_object_get(call, "children"), index);
+    return node ? sql_of(self, node) : "";
+}
+
+/* DuckDB tells no inner expression's type. So this asks whether the query binds with `probe` in
+ * place of the call, and of its repeats, as in a GROUP BY. */
+static bool binds_with(survey *self, const json_t *call, const char *probe)
+{
+    json_t *replacement = NULL;
+    sw_error ignored;
+    if (sw_expression_parse(self->engine, probe, self->arena, &replacement, &ignored) != SW_OK)
+        return false;
+    json_object_del(replacement, "alias");
+
+    const char *wanted = sql_of(self, call);
+    const char *name = sw_json_text(call, "function_name");
+    json_t *tree = sw_arena_json(self->arena, json_deep_copy(self->query->tree));
+    const sw_nodes calls = sw_tree_find(self->arena, tree, "FUNCTION");
+    /* Children come first, since replacing a call frees them. */
+    for (size_t i = calls.count; i-- > 0;)
+        if (sw_text_equal(sw_json_text(calls.items[i], "function_name"), name) &&
+            sw_text_equal(sql_of(self, calls.items[i]), wanted))
+            json_object_update(calls.items[i], replacement);
+
+    const char *sql = NULL;
+    sw_result_columns columns;
+    return sw_tree_sql(self->engine, tree, self->arena, &sql, &ignored) == SW_OK &&
+           sw_engine_bind(self->engine, sql, self->arena, &columns, &ignored) == SW_OK;
+}
+
+static bool may_probe(survey *self)
+{
+    return self->bound && self->probes++ < MOST_PROBES;
+}
+
+/* Of the numbers, only integers have bits to combine. */
+static bool divides_integers(survey *self, const json_t *call)
+{
+    return may_probe(self) &&
+           binds_with(self, call,
+                      sw_arena_printf(self->arena, "(%s) & (%s)", argument(self, call, 0),
+                                      argument(self, call, 1)));
+}
+
+/* Between two dates every day is whole, and only dates differ by an integer. */
+static bool may_count_partial_units(survey *self, const json_t *call)
+{
+    if (!sw_text_equal_fold(argument(self, call, 0), "'day'"))
+        return true;
+    return may_probe(self) &&
+           !binds_with(self, call,
+                       sw_arena_printf(self->arena, "((%s) - (%s)) & 1", argument(self, call, 1),
+                                       argument(self, call, 2)));
+}
+
+static const struct {
+    const char *function;
+    bool (*differs)(survey *, const json_t *call); /* NULL where it always does. */
+    const char *message;
+    const char *hint;
+} false_friends[] = {
+    {"/", divides_integers, "`/` on integers gives a fraction here; SQLake may truncate it",
+     "write a // b to truncate, or a::DOUBLE / b to keep the fraction"},
+    {"substring", NULL,
+     "SUBSTRING takes a start from 1 and a length here; SQLake may take a start from 0 and an end",
+     "write SUBSTR(text, start, length) to say that this is meant"},
+    {"date_diff", may_count_partial_units,
+     "DATE_DIFF counts the boundaries crossed here; SQLake may count whole units",
+     "write DATE_SUB for whole units, or DATEDIFF for boundaries"},
+};
+
+void sw_warn_of_false_friends(sw_engine *engine, const sw_view_query *query, bool bound,
+                              sw_diagnostics *found)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    survey self = {.engine = engine, .query = query, .bound = bound, .arena = &arena};
+    const sw_nodes calls = sw_tree_find(&arena, query->tree, "FUNCTION");
+    for (size_t i = 0; i < SW_COUNT(false_friends); i++)
+        SW_EACH (call, &calls) {
+            if (!sw_text_equal_fold(sw_json_text(*call, "function_name"),
+                                    false_friends[i].function) ||
+                (false_friends[i].differs && !false_friends[i].differs(&self, *call)))
+                continue;
+            const size_t offset = (size_t)sw_json_integer(*call, "query_location");
+            sw_diagnose(found, SW_WARNING, sw_query_locate(query->written, offset), "%s",
+                        false_friends[i].message);
+            sw_diagnostics_hint(found, "%s", false_friends[i].hint);
+            break;
+        }
+}
