@@ -9,14 +9,35 @@ enum {
 
 struct sw_gzip {
     struct inflate_state state;
+    struct isal_gzip_header header;
+    bool in_body;
     uint8_t output[OUTPUT_BYTES];
 };
+
+/* The header is read apart: isal_inflate loses its place in one that arrives in pieces. */
+static void start_member(sw_gzip *gzip)
+{
+    isal_inflate_reset(&gzip->state);
+    isal_gzip_header_init(&gzip->header);
+    gzip->state.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    gzip->in_body = false;
+}
+
+/* Negative for damage. */
+static int inflate_some(sw_gzip *gzip)
+{
+    if (gzip->in_body)
+        return isal_inflate(&gzip->state);
+    const int result = isal_read_gzip_header(&gzip->state, &gzip->header);
+    gzip->in_body = result == ISAL_DECOMP_OK;
+    return result;
+}
 
 sw_gzip *sw_gzip_new(void)
 {
     sw_gzip *gzip = sw_alloc(sizeof *gzip);
     isal_inflate_init(&gzip->state);
-    gzip->state.crc_flag = ISAL_GZIP;
+    start_member(gzip);
     return gzip;
 }
 
@@ -34,13 +55,11 @@ sw_status sw_gzip_feed(sw_gzip *gzip, sw_slice bytes, sw_body_reader read, void 
     bool filled_output = false;
     while (state->avail_in > 0 || (filled_output && !sw_gzip_is_complete(gzip))) {
         /* A gzip stream may be several members, one after another. */
-        if (sw_gzip_is_complete(gzip)) {
-            isal_inflate_reset(state);
-            state->crc_flag = ISAL_GZIP;
-        }
+        if (sw_gzip_is_complete(gzip))
+            start_member(gzip);
         state->next_out = gzip->output;
         state->avail_out = OUTPUT_BYTES;
-        if (isal_inflate(state) < 0)
+        if (inflate_some(gzip) < 0)
             return sw_fail(err, SW_TRANSIENT, "the compressed response is damaged");
         filled_output = state->avail_out == 0;
         const sw_slice inflated = {(const char *)gzip->output, OUTPUT_BYTES - state->avail_out};

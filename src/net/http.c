@@ -15,6 +15,7 @@ enum {
 struct sw_http {
     CURL *curl;
     sw_cookie_jar *jar;
+    bool had_cookies;
     char problem[CURL_ERROR_SIZE];
 };
 
@@ -28,13 +29,11 @@ typedef struct transfer {
     sw_error *err;
 } transfer;
 
-bool sw_cookie_jar_empty(sw_cookie_jar *jar)
+void sw_cookie_jar_empty(sw_cookie_jar *jar)
 {
     pthread_mutex_lock(&jar->lock);
-    const bool held = jar->cookies != NULL;
     curl_slist_free_all(SW_MOVE(jar->cookies));
     pthread_mutex_unlock(&jar->lock);
-    return held;
 }
 
 /* libcurl cannot share cookies between threads, so each request works on a copy. */
@@ -42,6 +41,7 @@ static void take_cookies(sw_http *http)
 {
     curl_easy_setopt(http->curl, CURLOPT_COOKIELIST, "ALL");
     pthread_mutex_lock(&http->jar->lock);
+    http->had_cookies = http->jar->cookies != NULL;
     for (const struct curl_slist *cookie = http->jar->cookies; cookie; cookie = cookie->next)
         curl_easy_setopt(http->curl, CURLOPT_COOKIELIST, cookie->data);
     pthread_mutex_unlock(&http->jar->lock);
@@ -183,6 +183,11 @@ const char *sw_http_header(sw_http *http, const char *name)
     struct curl_header *header = NULL;
     const CURLHcode code = curl_easy_header(http->curl, name, 0, CURLH_HEADER, -1, &header);
     return code == CURLHE_OK ? header->value : "";
+}
+
+bool sw_http_had_cookies(const sw_http *http)
+{
+    return http->had_cookies;
 }
 
 int64_t sw_http_retry_after_ms(sw_http *http)

@@ -13,8 +13,7 @@ typedef struct sw_cookie_jar {
 } sw_cookie_jar;
 #define SW_COOKIE_JAR_INIT {.lock = PTHREAD_MUTEX_INITIALIZER}
 
-/* Returns whether it held any. */
-bool sw_cookie_jar_empty(sw_cookie_jar *jar);
+void sw_cookie_jar_empty(sw_cookie_jar *jar);
 
 /* Keeps its connection open between requests. One thread at a time. */
 typedef struct sw_http sw_http;
@@ -43,5 +42,7 @@ SW_NODISCARD sw_status sw_http_get(sw_http *http, const char *url, const sw_stri
 int sw_http_status(sw_http *http);
 /* "" if absent. Valid until the next call. */
 const char *sw_http_header(sw_http *http, const char *name);
+/* Whether the jar held any cookie when the request was made. */
+bool sw_http_had_cookies(const sw_http *http);
 /* 0 without Retry-After. */
 int64_t sw_http_retry_after_ms(sw_http *http);

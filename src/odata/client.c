@@ -9,6 +9,7 @@
 #include "net/url.h"
 #include "odata/fault.h"
 #include "odata/logon.h"
+#include "odata/xml.h"
 
 enum {
     TAIL_BYTES = 16 * 1024,
@@ -23,6 +24,7 @@ struct sw_client {
     const sw_gateway *gateway;
     const char *subject;
     sw_logon *logon;
+    sw_cookie_jar *cookies;
     sw_http *http;
     bool has_logged_on;
     int refusal;
@@ -63,11 +65,12 @@ sw_client *sw_client_new(sw_arena *arena, const sw_gateway *gateway, const char 
     client->gateway = gateway;
     client->subject = subject;
     client->logon = sw_logon_get(sw_gateway_user(arena, gateway), gateway->password);
+    client->cookies = sw_logon_cookies(client->logon, gateway->language);
     client->http = sw_http_new(&(sw_http_config){.user = gateway->user,
                                                  .password = gateway->password,
                                                  .ca_file = gateway->ca_file,
                                                  .timeout_ms = gateway->timeout_ms,
-                                                 .jar = sw_logon_cookies(client->logon)});
+                                                 .jar = client->cookies});
     sw_arena_defer(arena, free_http, client->http);
     return client;
 }
@@ -238,8 +241,8 @@ sw_status sw_client_get(sw_client *client, const sw_request *request, sw_error *
         SW_TRY(request->begin(request->context, attempts > 0, err));
         const sw_status status = try_once(client, request, err);
         /* An expired session answers 400, and nothing else tells it from a bad request. */
-        if (client->refusal == 400 && !renewed_session &&
-            sw_cookie_jar_empty(sw_logon_cookies(client->logon))) {
+        if (client->refusal == 400 && !renewed_session && sw_http_had_cookies(client->http)) {
+            sw_cookie_jar_empty(client->cookies);
             renewed_session = true;
             continue;
         }
@@ -292,8 +295,14 @@ static sw_status finish_json(void *context, sw_error *err)
     return SW_OK;
 }
 
-static sw_status finish_xml(SW_UNUSED void *context, SW_UNUSED sw_error *err)
+/* A proxy may end a response properly although the document in it is cut. */
+static sw_status finish_xml(void *context, sw_error *err)
 {
+    const document *received = context;
+    SW_AUTO(sw_arena) arena = {0};
+    xmlNode *root = NULL;
+    if (sw_xml_parse(&arena, sw_buf_slice(&received->bytes), &root, err) != SW_OK)
+        return sw_fail(err, SW_TRANSIENT, "%s", err->message);
     return SW_OK;
 }
 

@@ -80,6 +80,15 @@ static const sw_property *property_of(const translation *t, const json_t *node)
     return property;
 }
 
+/* SAP pads a short number with zeros, ignores trailing blanks, and may change case. To a literal
+ * that fills its field with digits and capitals it does none of that. */
+static bool is_taken_as_written(const sw_property *property, const char *literal)
+{
+    const size_t size = strlen(literal) - strlen("''");
+    return size == (size_t)property->max_length &&
+           strspn(literal + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == size;
+}
+
 /* Whether SAP's `relation` keeps every row that SQL's does. */
 static bool is_safe(const translation *t, const sw_property *property, const char *relation,
                     const char *literal)
@@ -87,10 +96,8 @@ static bool is_safe(const translation *t, const sw_property *property, const cha
     const bool is_equality = sw_text_equal(relation, "eq");
     switch (property->edm) {
     case SW_EDM_STRING:
-        /* Ordinary services show 164 for what they compare as 0000000164; ODP shows it as it is.
-         * SAP also ignores trailing blanks. */
-        return is_equality ||
-               (t->set->change_mode && !strchr(literal, ' ') && sw_text_is_ascii(literal));
+        /* Ordinary services show 164 for what they compare as 0000000164; ODP shows it as it is. */
+        return is_equality || (t->set->change_mode && is_taken_as_written(property, literal));
     case SW_EDM_DATETIME:
     case SW_EDM_DATETIMEOFFSET:
         /* SAP compares seven digits of a second, and sends three. */
@@ -196,19 +203,52 @@ static sw_status check_demands(const sw_entity_set *set, const sw_strings *pushe
                   : "");
 }
 
-sw_status sw_filter_push(sw_engine *engine, const sw_filter *filter, const sw_entity_set *set,
-                         bool keys_only, sw_arena *arena, const char **out, sw_error *err)
+static const json_t *conjuncts_of(const sw_filter *filter, sw_arena *arena)
 {
-    const json_t *conjuncts = sw_tree_is(filter->tree, "CONJUNCTION_AND")
-                                  ? json_object_get(filter->tree, "children")
-                                  : sw_arena_json(arena, json_pack("[O*]", filter->tree));
+    if (sw_tree_is(filter->tree, "CONJUNCTION_AND"))
+        return json_object_get(filter->tree, "children");
+    return sw_arena_json(arena, json_pack("[O*]", filter->tree));
+}
+
+static bool uses_only(json_t *node, const sw_strings *columns, sw_arena *arena)
+{
+    const sw_nodes references = sw_tree_find(arena, node, "COLUMN_REF");
+    SW_EACH (reference, &references)
+        if (!sw_strings_contain(columns, sw_tree_column(*reference)))
+            return false;
+    return references.count > 0;
+}
+
+sw_status sw_filter_part(sw_engine *engine, const sw_filter *filter, const sw_strings *columns,
+                         sw_arena *arena, const char **out, sw_error *err)
+{
+    const json_t *conjuncts = conjuncts_of(filter, arena);
+    SW_AUTO(sw_buf) part = {0};
+    for (size_t i = 0; i < json_array_size(conjuncts); i++) {
+        json_t *conjunct = json_array_get(conjuncts, i);
+        if (!uses_only(conjunct, columns, arena))
+            continue;
+        const char *sql = NULL;
+        SW_TRY(sw_tree_expression_sql(engine, conjunct, arena, &sql, err));
+        sw_buf_separate(&part, " AND ");
+        sw_buf_printf(&part, "(%s)::BOOLEAN", sql);
+    }
+    *out = part.size ? sw_buf_finish(&part, arena) : NULL;
+    return SW_OK;
+}
+
+sw_status sw_filter_push(sw_engine *engine, const sw_filter *filter, const sw_entity_set *set,
+                         const sw_strings *stable, sw_arena *arena, const char **out, sw_error *err)
+{
+    const json_t *conjuncts = conjuncts_of(filter, arena);
     SW_AUTO(sw_buf) pushed = {0};
     sw_strings fields = {0};
     for (size_t i = 0; i < json_array_size(conjuncts); i++) {
-        const json_t *conjunct = json_array_get(conjuncts, i);
+        json_t *conjunct = json_array_get(conjuncts, i);
         translation t = {.engine = engine, .set = set, .arena = arena};
         const char *text = translate(&t, conjunct);
-        if (!text || !t.property || !t.property->filterable || (keys_only && !t.property->key) ||
+        if (!text || !t.property || !t.property->filterable ||
+            (stable && !uses_only(conjunct, stable, arena)) ||
             !is_allowed(&t, conjunct, sw_strings_contain(&fields, t.property->name)) ||
             pushed.size + strlen(text) > LONGEST_PUSHED)
             continue;
@@ -217,5 +257,5 @@ sw_status sw_filter_push(sw_engine *engine, const sw_filter *filter, const sw_en
         SW_PUSH(arena, &fields, t.property->name);
     }
     *out = pushed.size ? sw_buf_finish(&pushed, arena) : NULL;
-    return check_demands(set, &fields, keys_only, err);
+    return check_demands(set, &fields, stable != NULL, err);
 }

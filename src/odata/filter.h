@@ -18,8 +18,14 @@ typedef struct sw_filter {
 SW_NODISCARD sw_status sw_filter_parse(sw_engine *engine, const char *text, sw_arena *arena,
                                        sw_filter *out, sw_error *err);
 
-/* The value for $filter, or NULL. With `keys_only`, as deltas need, no other field is pushed: a row
- * that stops matching must still arrive. SW_INVALID if the set demands more than can be pushed. */
+/* The value for $filter, or NULL. Deltas name the `stable` columns, which never change in a row,
+ * and no other is then pushed: a row that stops matching must still arrive. It is NULL for a full
+ * read. SW_INVALID if the set demands more than can be pushed. */
 SW_NODISCARD sw_status sw_filter_push(sw_engine *engine, const sw_filter *filter,
-                                      const sw_entity_set *set, bool keys_only, sw_arena *arena,
-                                      const char **out, sw_error *err);
+                                      const sw_entity_set *set, const sw_strings *stable,
+                                      sw_arena *arena, const char **out, sw_error *err);
+
+/* SQL for those of the filter's conjuncts that use no other `columns`, or NULL without any. */
+SW_NODISCARD sw_status sw_filter_part(sw_engine *engine, const sw_filter *filter,
+                                      const sw_strings *columns, sw_arena *arena, const char **out,
+                                      sw_error *err);

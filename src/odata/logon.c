@@ -9,18 +9,24 @@ enum {
     TURN_POLL_MS = 2
 };
 
+typedef struct session {
+    struct session *next;
+    const char *language;
+    sw_cookie_jar cookies;
+} session;
+
 struct sw_logon {
     sw_logon *next;
     const char *user;
     const char *password;
-    sw_cookie_jar cookies;
+    session *sessions;
     bool turn_taken;
     bool proven;
     sw_error rejection; /* Its status is SW_OK until there is one. */
 };
 
 static struct {
-    pthread_mutex_t lock; /* Guards the list, and each logon's last three members. */
+    pthread_mutex_t lock; /* Guards the list, and each logon's last four members. */
     sw_arena arena;       /* Never released. */
     sw_logon *first;
 } known = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -35,17 +41,27 @@ sw_logon *sw_logon_get(const char *user, const char *password)
         logon = SW_NEW(&known.arena, sw_logon);
         *logon = (sw_logon){.next = known.first,
                             .user = sw_arena_text(&known.arena, user),
-                            .password = sw_arena_text(&known.arena, password),
-                            .cookies = SW_COOKIE_JAR_INIT};
+                            .password = sw_arena_text(&known.arena, password)};
         known.first = logon;
     }
     pthread_mutex_unlock(&known.lock);
     return logon;
 }
 
-sw_cookie_jar *sw_logon_cookies(sw_logon *logon)
+sw_cookie_jar *sw_logon_cookies(sw_logon *logon, const char *language)
 {
-    return &logon->cookies;
+    pthread_mutex_lock(&known.lock);
+    session *found = logon->sessions;
+    while (found && !sw_text_equal_fold(found->language, language))
+        found = found->next;
+    if (!found) {
+        found = SW_NEW(&known.arena, session);
+        *found =
+            (session){logon->sessions, sw_arena_text(&known.arena, language), SW_COOKIE_JAR_INIT};
+        logon->sessions = found;
+    }
+    pthread_mutex_unlock(&known.lock);
+    return &found->cookies;
 }
 
 sw_status sw_logon_begin(sw_logon *logon, bool first, bool *has_turn, sw_error *err)

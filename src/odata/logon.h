@@ -11,8 +11,9 @@ typedef struct sw_logon sw_logon;
 /* `user` tells systems, clients and users apart. The result lives as long as the process. */
 sw_logon *sw_logon_get(const char *user, const char *password);
 
-/* Shared, so that all jobs use one server session. */
-sw_cookie_jar *sw_logon_cookies(sw_logon *logon);
+/* Shared, so that all jobs use one server session. A session keeps the language that it was opened
+ * in, so each `language`, which may be NULL, has its own. */
+sw_cookie_jar *sw_logon_cookies(sw_logon *logon, const char *language);
 
 /* Before a request. Fails with the first rejection's error, if there was one. A job's `first`
  * request, and any while the password is unproven, waits for its turn; *has_turn says if it got it.

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "net/url.h"
+#include "odata/scan.h"
 
 typedef struct page_read {
     const sw_pager *pager;
@@ -28,6 +29,12 @@ static sw_status finish_page(void *context, sw_error *err)
     return sw_decoder_finish(read->pager->decoder, &read->page, err);
 }
 
+/* A link's escapes may stand for any bytes, but cursors and positions are stored as text. */
+static bool is_text(const char *token)
+{
+    return token && *token && sw_slice_is_utf8(sw_slice_of(token));
+}
+
 /* A short or empty page does not mean the end; only the lack of a next link does. */
 static sw_status advance(sw_page_cursor *cursor, const sw_page *page, sw_arena *arena,
                          sw_error *err)
@@ -47,8 +54,9 @@ static sw_status advance(sw_page_cursor *cursor, const sw_page *page, sw_arena *
         return sw_fail(err, SW_FAILED, "the service names a page as its own next page: %s", target);
 
     cursor->next = has_next ? sw_arena_text(arena, target) : NULL;
-    cursor->delta_token = has_next ? NULL : sw_arena_text(arena, delta_token);
-    if (has_next && skiptoken)
+    cursor->delta_token =
+        !has_next && is_text(delta_token) ? sw_arena_text(arena, delta_token) : NULL;
+    if (has_next && is_text(skiptoken))
         cursor->skiptoken = sw_arena_text(arena, skiptoken);
     cursor->sequence += page->records;
     cursor->pages++;

@@ -10,6 +10,7 @@ typedef struct reading {
     sw_arena *arena;
     sw_output *output;
     bool tracked;
+    bool asked_twice; /* For the first page, so SAP may be replaying the first attempt. */
     int64_t first_sequence;
     int64_t limit;
     int64_t delivered;
@@ -62,8 +63,9 @@ static sw_status on_bad_record(void *context, const sw_bad_record *record, bool 
 
     /* A delete always arrives, and needs only its key. A table with a key stores nothing of a
      * delete or a before image, so there nothing of them is lost. */
-    *keep = key && (record->removed || sw_text_equal(mode, "D"));
-    if (!read->sap->selection.is_log && (*keep || is_before_image))
+    const sw_selection *selection = &read->sap->selection;
+    *keep = (key || !selection->shape.key.count) && (record->removed || sw_text_equal(mode, "D"));
+    if (!selection->is_log && (*keep || is_before_image))
         return SW_OK;
     return sw_output_reject(
         read->output, &(sw_reject){record->bytes, record->reason, record->sequence, key}, err);
@@ -102,6 +104,7 @@ static sw_status on_retry(void *context, const sw_page_cursor *cursor, sw_error 
     reading *read = context;
     read->delivered = read->delivered_at_mark;
     SW_TRY(sw_output_rewind(read->output, err));
+    read->asked_twice |= cursor->pages == 0;
     return cursor->pages == 0 ? list_before(read, err) : SW_OK;
 }
 
@@ -123,18 +126,38 @@ static sw_status check_strangers(reading *read, const sw_page *page, sw_error *e
     return SW_OK;
 }
 
+/* Another initial load removes this one's token from the list, and its own then looks just the
+ * same. Only a skiptoken tells them apart, so a load that came as one page is asked for as two. */
+static sw_status demand_proof(const reading *read, const sw_page_cursor *cursor, sw_error *err)
+{
+    const int64_t records = cursor->sequence - read->first_sequence;
+    if (read->evidence.base || cursor->pages > 1 || records < 2 || read->sap->proving_page_size)
+        return SW_OK;
+    read->sap->proving_page_size = (records + 1) / 2;
+    return sw_fail(
+        err, SW_RESTART,
+        "SAP sent no delta link, and it takes two pages to tell which token is this load's");
+}
+
 static sw_status recover_token(reading *read, const sw_page_cursor *cursor, const char **out,
                                sw_error *err)
 {
-    /* After an empty delta the old token is as good as any. */
-    *out = read->evidence.base;
-    if (*out && cursor->sequence == read->first_sequence)
-        return SW_OK;
-    read->evidence.skiptoken = cursor->skiptoken;
-    SW_TRY(
-        sw_subscription_links(&read->sap->subscription, read->arena, &read->evidence.after, err));
-    *out = sw_token_recover(&read->evidence);
+    sw_token_evidence *evidence = &read->evidence;
+    evidence->skiptoken = cursor->skiptoken;
+    if (evidence->base && cursor->sequence == read->first_sequence) {
+        /* The old token stays: a new one may be another reader's, and follow rows that came since.
+         * But if one followed it already, this was a replay, which would stay empty for ever. */
+        *out = evidence->base;
+        if (!sw_delta_links_find(&evidence->before, *out) ||
+            !sw_delta_links_follow(&evidence->before, *out))
+            return SW_OK;
+        evidence->after = evidence->before;
+    } else {
+        SW_TRY(sw_subscription_links(&read->sap->subscription, read->arena, &evidence->after, err));
+    }
+    *out = sw_token_recover(evidence);
     if (*out) {
+        SW_TRY(demand_proof(read, cursor, err));
         sw_log(SW_NOTE, "%s: SAP sent no delta link; its list of tokens gives %s",
                read->sap->config->job, *out);
         return SW_OK;
@@ -165,8 +188,8 @@ static sw_status on_page(void *context, sw_page_cursor *cursor, const sw_page *p
                        "was committed");
 
     /* A replay may end where the first delivery did, and lack what has changed since. */
-    const bool behind =
-        base && !sw_text_equal(token, base) && sw_delta_links_follow(&read->evidence.before, base);
+    const bool behind = base && !sw_text_equal(token, base) &&
+                        (read->asked_twice || sw_delta_links_follow(&read->evidence.before, base));
     read->delivered_at_mark = read->delivered;
     return sw_output_mark(read->output,
                           json_pack("{ss* sI sI ss* ss* sb so*}", "next", cursor->next, "sequence",
@@ -177,11 +200,18 @@ static sw_status on_page(void *context, sw_page_cursor *cursor, const sw_page *p
                           err);
 }
 
+/* A missing authorisation or a server's fault may pass, and the token then works again. */
+static bool may_mean_lost(int refusal)
+{
+    return refusal == 400 || refusal == 404 || refusal == 410;
+}
+
 /* SAP has no status of its own for a token that it has forgotten, so it is asked. */
 static sw_status explain_refused_token(reading *read, sw_error *err)
 {
     sw_sap *sap = read->sap;
     const char *token = read->evidence.base;
+    const int refusal = sw_client_refusal(sap->client);
     bool subscribed = true;
     sw_delta_links links;
     sw_error ignored;
@@ -195,10 +225,17 @@ static sw_status explain_refused_token(reading *read, sw_error *err)
     else if (links.known && !sw_delta_links_find(&links, token))
         cause =
             "it has expired, or another initial load by this user has displaced the subscription";
-    else if (err->status == SW_FAILED && sw_delta_links_follow(&links, token))
+    else if (sw_delta_links_displace(&links, token))
+        cause = "another initial load by this user has displaced the subscription";
+    else if (may_mean_lost(refusal) && sw_delta_links_follow(&links, token))
         cause = "SAP has served its delta before, and will not replay it";
+    else if (refusal == 410)
+        cause = "it has expired";
     if (!cause)
-        return err->status;
+        return sw_error_hint(err,
+                             "if this means that SAP no longer knows the delta token %s, run "
+                             "`sapwood resync %s` to read SAP anew and apply the difference",
+                             token, sap->config->job);
 
     const bool resync = sw_options_is(sap->config->options, "ON_TOKEN_LOST", "RESYNC");
     sap->lost_token = resync ? sw_arena_text(sap->lifetime, token) : NULL;

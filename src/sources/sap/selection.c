@@ -101,6 +101,15 @@ static sw_status choose_key(const sw_entity_set *set, const sw_target *target, s
                          "declare the target first: CREATE TABLE database.table PRIMARY KEY a, b;");
 }
 
+/* A key with measures names every field, and then only the user knows which ones identify a row. */
+static sw_strings stable_columns(const sw_entity_set *set, const sw_properties *key,
+                                 sw_arena *arena)
+{
+    const char *measure = NULL;
+    const sw_properties own = entity_key(set, arena, &measure);
+    return column_names(arena, measure ? key : &own);
+}
+
 static sw_status choose_stored(const sw_entity_set *set, const sw_sap_request *request,
                                const sw_properties *key, bool is_log, sw_arena *arena,
                                sw_properties *out, sw_error *err)
@@ -171,6 +180,7 @@ sw_status sw_selection_make(const sw_entity_set *set, const sw_sap_request *requ
     SW_TRY(choose_stored(set, request, &key, target->is_log, arena, &stored, err));
     *out = (sw_selection){.shape = shape_of(set, &stored, &key, target->is_log, arena),
                           .stored_count = stored.count,
+                          .stable = stable_columns(set, &key, arena),
                           .is_log = target->is_log};
 
     SW_AUTO(sw_buf) select = {0};
@@ -269,8 +279,11 @@ const char *sw_selection_sql(const sw_selection *selection, const sw_entity_set 
         sw_buf_add(&list, "\"" SW_DELETED "\"");
 
     SW_AUTO(sw_buf) kept = {0};
-    sw_buf_printf(&kept, "CASE WHEN %s THEN true WHEN %s THEN %s ", is.is_delete,
-                  is.is_before_image, selection->is_log ? is.matches : "false");
+    sw_buf_add(&kept, "CASE ");
+    if (mapping.scope)
+        sw_buf_printf(&kept, "WHEN NOT (%s) THEN false ", mapping.scope);
+    sw_buf_printf(&kept, "WHEN %s THEN true WHEN %s THEN %s ", is.is_delete, is.is_before_image,
+                  selection->is_log ? is.matches : "false");
     if (!selection->is_log)
         sw_buf_printf(&kept,
                       "WHEN %s THEN error('SAP sends additive changes, whose amounts are "

@@ -9,6 +9,7 @@ typedef struct sw_selection {
     sw_fields batch_columns;            /* Those, then the decoder's own two. */
     sw_shape shape;
     size_t stored_count; /* How many of the shape's columns, from the first, are SAP's. */
+    sw_strings stable;   /* Columns that never change in one of SAP's rows. */
     bool is_log;
     const char *select; /* The value for $select; NULL for all fields. */
 } sw_selection;
@@ -24,7 +25,8 @@ SW_NODISCARD sw_status sw_selection_check_filter(const sw_selection *selection,
 
 typedef struct sw_mapping {
     const char *filter; /* SQL; may be NULL. */
-    const char *token;  /* The one that a delta follows; NULL for a whole read. */
+    const char *scope; /* SQL that is false for records which never concern the job; may be NULL. */
+    const char *token; /* The one that a delta follows; NULL for a whole read. */
 } sw_mapping;
 
 /* The transform from batches to rows of the selection's shape. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "engine/sql.h"
 #include "net/url.h"
@@ -46,8 +47,8 @@ static sw_status decide_tracking(const sw_sap *sap, const sw_sap_position *posit
 static sw_status make_query(sw_sap *sap, bool tracked, sw_error *err)
 {
     const char *filter = NULL;
-    SW_TRY(sw_filter_push(sap->config->engine, &sap->request.filter, sap->subscription.set, tracked,
-                          sap->arena, &filter, err));
+    SW_TRY(sw_filter_push(sap->config->engine, &sap->request.filter, sap->subscription.set,
+                          tracked ? &sap->selection.stable : NULL, sap->arena, &filter, err));
     sap->query = "?$format=json";
     if (sap->selection.select)
         sap->query = sw_url_with(sap->arena, sap->query, "$select", sap->selection.select);
@@ -69,6 +70,8 @@ static json_t *make_split(const sw_sap *sap, bool tracked, const char *token, in
     int64_t page_size = sw_options_integer(sap->config->options, "PAGE_SIZE");
     if (set->max_page_size > 0)
         page_size = SW_MIN(page_size, set->max_page_size);
+    if (!token && sap->proving_page_size)
+        page_size = SW_MIN(page_size, sap->proving_page_size);
     const char *prefer = sw_arena_printf(sap->arena, "%sodata.maxpagesize=%" PRId64,
                                          tracked ? "odata.track-changes, " : "", page_size);
     return json_pack("{ss ss sI sb ss* sI}", "target", target, "prefer", prefer, "sequence",
@@ -111,6 +114,50 @@ static sw_status choose_token(sw_sap *sap, const sw_plan_request *request,
     return *out || request->reload ? SW_OK : check_unsubscribed(sap, err);
 }
 
+/* A job must not delete the rows of another. */
+static sw_status check_sharing(const sw_sap *sap, const sw_plan_request *request, bool tracked,
+                               const char *token, sw_error *err)
+{
+    const char *changeable = NULL;
+    SW_EACH (column, &sap->request.filter.columns)
+        if (!sap->selection.is_log && sw_fields_find(&sap->selection.batch_columns, *column) &&
+            !sw_strings_contain(&sap->selection.stable, *column))
+            changeable = *column;
+    if (tracked && !changeable) {
+        if (!token && request->position)
+            sw_log(SW_WARNING,
+                   "%s: other jobs write to its table too, so reading anew cannot remove the rows "
+                   "that SAP has deleted meanwhile",
+                   sap->config->job);
+        return SW_OK;
+    }
+    if (tracked)
+        sw_error_set(err, SW_INVALID,
+                     "a job that filters on %s, which is no key, deletes every changed row that "
+                     "fails the filter, so it cannot share its table",
+                     changeable);
+    else
+        sw_error_set(err, SW_INVALID,
+                     "without deltas a job finds deleted rows by their absence, so it cannot share "
+                     "its table");
+    return sw_error_hint(
+        err, "give each job a table of its own, and join them with UNION ALL in a view");
+}
+
+/* A record outside the filter deletes its key. Where that key may belong to another job's row, or
+ * to another of SAP's rows, records that can never have matched are left out, as SAP would if the
+ * filter on their key could be pushed. */
+static sw_status make_mapping(const sw_sap *sap, bool shared, const char *token, sw_mapping *out,
+                              sw_error *err)
+{
+    const sw_selection *selection = &sap->selection;
+    *out = (sw_mapping){.filter = sap->request.filter.sql, .token = token};
+    if (!token || (!shared && sw_strings_same_set(&selection->stable, &selection->shape.key)))
+        return SW_OK;
+    return sw_filter_part(sap->config->engine, &sap->request.filter, &selection->stable, sap->arena,
+                          &out->scope, err);
+}
+
 static sw_status plan(void *self, const sw_plan_request *request, sw_arena *arena, sw_plan *out,
                       sw_error *err)
 {
@@ -133,14 +180,11 @@ static sw_status plan(void *self, const sw_plan_request *request, sw_arena *aren
     SW_TRY(make_query(sap, tracked, err));
     if (tracked)
         SW_TRY(choose_token(sap, request, &position, &token, err));
-    if (request->shared && !tracked) {
-        sw_error_set(err, SW_INVALID,
-                     "without deltas a job finds deleted rows by their absence, so it cannot share "
-                     "its table");
-        return sw_error_hint(
-            err, "give each job a table of its own, and join them with UNION ALL in a view");
-    }
+    if (request->shared)
+        SW_TRY(check_sharing(sap, request, tracked, token, err));
 
+    sw_mapping mapping;
+    SW_TRY(make_mapping(sap, request->shared, token, &mapping, err));
     const char *whole_label = tracked ? "initial load" : "full read";
     const sw_load_mode whole_mode = request->shared ? SW_LOAD_PART : SW_LOAD_WHOLE;
     *out = (sw_plan){
@@ -149,8 +193,7 @@ static sw_status plan(void *self, const sw_plan_request *request, sw_arena *aren
             arena,
             json_pack("[o]", make_split(sap, tracked, token, request->target->last_sequence))),
         .batch_columns = sap->selection.batch_columns,
-        .select = sw_selection_sql(&sap->selection, set,
-                                   (sw_mapping){sap->request.filter.sql, token}, arena),
+        .select = sw_selection_sql(&sap->selection, set, mapping, arena),
         .shape = sap->selection.shape,
         .mode = token ? SW_LOAD_CHANGES : whole_mode,
         .exclusive = tracked && !token,

@@ -9,7 +9,8 @@ typedef struct sw_sap {
     sw_sap_request request;
     sw_client *client;
     sw_arena *lifetime;
-    const char *lost_token; /* The one that SAP has been found to have forgotten, or NULL. */
+    const char *lost_token;    /* The one that SAP has been found to have forgotten, or NULL. */
+    int64_t proving_page_size; /* Splits an initial load that came as one page; or 0. */
 
     /* From the latest plan. */
     sw_arena *arena;

@@ -153,6 +153,15 @@ bool sw_delta_links_follow(const sw_delta_links *links, const char *token)
     return false;
 }
 
+bool sw_delta_links_displace(const sw_delta_links *links, const char *token)
+{
+    const sw_delta_link *base = sw_delta_links_find(links, token);
+    SW_EACH (link, &links->list)
+        if (base && link->initial && is_later(link, base))
+            return true;
+    return false;
+}
+
 /* ODP starts a request's skiptokens with the token that will end it. */
 static bool names_request(const char *token, const char *skiptoken)
 {
@@ -169,33 +178,27 @@ static bool looks_like_token(const char *skiptoken)
 
 const char *sw_token_recover(const sw_token_evidence *evidence)
 {
-    const sw_delta_link *base =
-        evidence->base ? sw_delta_links_find(&evidence->after, evidence->base) : NULL;
-    if (evidence->base && !base)
+    const bool initial = !evidence->base;
+    if (evidence->skiptoken && looks_like_token(evidence->skiptoken)) {
+        SW_EACH (link, &evidence->after.list)
+            if (link->initial == initial && !sw_text_equal(link->token, evidence->base) &&
+                names_request(link->token, evidence->skiptoken))
+                return link->token;
         return NULL;
-    const bool named = evidence->skiptoken && looks_like_token(evidence->skiptoken);
-
-    const char *fresh = NULL;
-    const char *later = NULL;
-    size_t fresh_count = 0;
-    size_t later_count = 0;
-    SW_EACH (link, &evidence->after.list) {
-        const bool is_right_kind = link != base && link->initial == !base;
-        if (named && is_right_kind && names_request(link->token, evidence->skiptoken))
-            return link->token;
-        if (!sw_delta_links_find(&evidence->before, link->token)) {
-            fresh = is_right_kind ? link->token : NULL;
-            fresh_count++;
-        }
-        if (base && is_later(link, base)) {
-            later = is_right_kind ? link->token : NULL;
-            later_count++;
-        }
     }
-    if (named || !evidence->before.known)
+
+    const sw_delta_link *base = sw_delta_links_find(&evidence->after, evidence->base);
+    if (!evidence->before.known || (!initial && !base))
         return NULL;
-    /* A request makes one token, or none if it replays the only delta that follows its base. */
-    if (fresh_count)
-        return fresh_count == 1 ? fresh : NULL;
-    return later_count == 1 ? later : NULL;
+    /* A request makes one token, or replays one that follows its base. A second candidate may be
+     * another reader's, and nothing tells which. */
+    const sw_delta_link *found = NULL;
+    SW_EACH (link, &evidence->after.list) {
+        if (sw_delta_links_find(&evidence->before, link->token) && !(base && is_later(link, base)))
+            continue;
+        if (found)
+            return NULL;
+        found = link;
+    }
+    return found && found != base && found->initial == initial ? found->token : NULL;
 }

@@ -35,6 +35,9 @@ const sw_delta_link *sw_delta_links_find(const sw_delta_links *links, const char
 /* Whether SAP has already served a delta after `token`. */
 bool sw_delta_links_follow(const sw_delta_links *links, const char *token);
 
+/* Whether `token` is listed, and an initial load after it. */
+bool sw_delta_links_displace(const sw_delta_links *links, const char *token);
+
 /* What is known about a request that ended without a delta link. */
 typedef struct sw_token_evidence {
     const char *base;      /* The token that it started from; NULL for an initial load. */
