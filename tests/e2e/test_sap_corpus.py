@@ -1,0 +1,134 @@
+"""Documents from real services, which are kept outside the project, served into tables."""
+
+import json
+from base64 import b64decode
+from datetime import date, datetime, time, timezone
+from decimal import Decimal
+from uuid import UUID
+
+import pytest
+
+from .gateway import SERVICE, Gateway, model, page
+from .harness import ROOT, project
+from .sap_support import pipeline
+
+CORPUS = ROOT.parent / "shared" / "corpus" / "odata"
+
+pytestmark = pytest.mark.skipif(
+    not CORPUS.is_dir(), reason="the sample files in ../shared/corpus/odata are absent"
+)
+
+
+def sample(name):
+    data = (CORPUS / name).read_bytes()
+    if name.endswith(".wiremock.json"):
+        return json.dumps(json.loads(data)["response"]["jsonBody"]).encode()
+    return data
+
+
+def load(lake, gateway, entity_set, **options):
+    result = lake.run(pipeline(gateway, entity=f"{SERVICE}/{entity_set}", **options))
+    assert "warning" not in result.stderr
+    return sorted(lake.rows(), key=lambda row: row["_fetch_seq"])
+
+
+def assert_texts_arrived(rows, body):
+    """Every record is a row, and each of its text columns is as it was sent."""
+    records = json.loads(body)["d"]["results"]
+    for row, record in zip(rows, records, strict=True):
+        sent = {name.lower(): value for name, value in record.items()}
+        texts = {name: value for name, value in row.items() if isinstance(value, str)}
+        assert texts
+        assert texts == {name: sent[name] for name in texts}
+
+
+@pytest.mark.sanitize
+def test_all_types(lake):
+    body = sample("v2-all-types.page.json")
+    with Gateway(sample("v2-all-types.metadata.xml"), body) as gateway:
+        rows = load(lake, gateway, "AllDataTypes")
+    assert rows[2] == {
+        "id": "500000002",
+        "binary": b64decode(json.loads(body)["d"]["results"][2]["Binary"]),
+        "boolean": True,
+        "byte": 127,
+        "decimal": Decimal("123.456"),
+        "double": 1.7976931348623157e308,
+        "single": 3.4028234663852886e38,
+        "guid": UUID("484f2eb4-f60d-4652-8673-6517d7c64d0e"),
+        "int16": 32767,
+        "int32": 2**31 - 1,
+        "int64": 2**63 - 1,
+        "sbyte": -128,
+        "string": "Some string",
+        "time": time(11, 10, 59),
+        "datetime": datetime.fromisoformat("1984-12-08T01:01:01"),
+        "datetimeoffset": datetime(2002, 10, 10, 16, 0, 1, tzinfo=timezone.utc),
+        "_fetch_seq": 3,
+    }
+
+
+def test_a_hierarchy_that_requires_a_filter(lake):
+    body, name = sample("v2-gl-hierarchy.page.json"), "C_GLAccountHierarchyNode"
+    hierarchy, validity = "GLAccountHierarchy = '$DE1'", "ValidityEndDate = '9999-12-31'"
+    with Gateway(sample("v2-gl-hierarchy.metadata.xml"), body) as gateway:
+        script = pipeline(gateway, entity=f"{SERVICE}/{name}", FILTER_PREDICATE=f"({hierarchy})")
+        assert "with a filter on ValidityEndDate" in lake.run(script, status=2).stderr
+        rows = load(lake, gateway, name, FILTER_PREDICATE=f"({hierarchy} AND {validity})")
+    [target] = gateway.targets
+    assert "Hierarchy eq '$DE1' and ValidityEndDate eq datetime'9999-12-31T00:00:00'" in target
+    assert_texts_arrived(rows, body)
+    assert {row["validityenddate"] for row in rows} == {date.max}
+
+
+def test_business_events_under_a_guid_key(lake):
+    body = sample("v2-beh-queue.page.wiremock.json")
+    with Gateway(sample("v2-beh-queue.metadata.xml"), body) as gateway:
+        rows = load(lake, gateway, "C_Behqueuedata")
+        assert load(lake, gateway, "C_Behqueuedata") == rows
+    assert_texts_arrived(rows, body)
+    assert rows[0]["businessevent"] == UUID("fa163efd-5489-1ed9-92aa-7a6e4d75c0be")
+    assert rows[0]["creationutcdatetime"] == Decimal(20190318075959)
+
+
+def test_sales_orders_with_expanded_items(lake):
+    body = sample("v2-sales-order.expand.wiremock.json")
+    with Gateway(sample("v2-sales-order.metadata.xml"), body) as gateway:
+        rows = load(lake, gateway, "A_SalesOrder")
+    assert_texts_arrived(rows, body)
+    assert (rows[0]["totalnetamount"], rows[0]["lastchangedate"]) == (Decimal("24.25"), None)
+    assert rows[0]["lastchangedatetime"] == datetime(2019, 3, 18, 7, 59, 57, 855000, timezone.utc)
+
+
+def test_the_catalog(lake):
+    body = sample("v2-catalog.services.json")
+    fields = dict.fromkeys(("ID", "Title", "ServiceUrl"), 'Type="Edm.String"')
+    with Gateway(model(fields, key="ID"), body) as gateway:
+        assert_texts_arrived(load(lake, gateway, "Things"), body)
+
+
+def test_tombstones_delete_their_rows(lake):
+    fields = dict.fromkeys(("Id", "Name"), 'Type="Edm.String"')
+    initial = page(*({"Id": key, "Name": "old"} for key in "1234"), delta="Things?!deltatoken=1")
+    responses = initial, sample("v2-delta.tombstones.json"), page(delta="Things?!deltatoken=4711")
+    with Gateway(model(fields, annotations='sap:change-tracking="true"'), *responses) as gateway:
+        for _ in responses:
+            rows = load(lake, gateway, "Things")
+    assert project(rows, "id", "name") == [
+        {"id": "2", "name": "old"},
+        {"id": "1", "name": "Room 1"},
+    ]
+    assert "!deltatoken=4711&" in gateway.targets[2]
+
+
+def test_an_error_in_xml(lake):
+    response = (501, {"Content-Type": "application/xml"}, sample("v2-error.details.xml"))
+    with Gateway(model({"Id": 'Type="Edm.String"'}), response) as gateway:
+        stderr = lake.run(pipeline(gateway, entity=f"{SERVICE}/Things"), status=1).stderr
+    for part in ("not implemented", "/IWBEP/CM_MGW_RT/021", "AE181B240AA70000E006489348B6C463"):
+        assert part in stderr
+
+
+def test_a_version_4_service_is_refused(lake):
+    with Gateway(sample("v4-all-types.metadata.xml")) as gateway:
+        assert "V4" in lake.run(pipeline(gateway, entity=f"{SERVICE}/Things"), status=2).stderr
