@@ -143,8 +143,9 @@ static void print_csv_row(const sw_printer *printer, const sw_slice *cells)
 /* Control characters would act on the terminal. Only the last column may break its line. */
 static const char *visible(sw_arena *arena, sw_slice cell, bool is_last)
 {
+    if (!cell.data)
+        return "NULL";
     sw_buf out = {0};
-    sw_buf_add(&out, cell.data ? "" : "NULL");
     for (size_t i = 0; i < cell.size; i++) {
         const unsigned char c = (unsigned char)cell.data[i];
         if (iscntrl(c) && c < 0x80 && !(c == '\n' && is_last))

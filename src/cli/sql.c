@@ -11,11 +11,14 @@
 
 static sw_engine *_Atomic running_engine;
 
+/* DuckDB forgets an interrupt that comes between two of a query's steps, so an alarm repeats it. */
 static void on_interrupt(SW_UNUSED int number)
 {
     sw_engine *engine = running_engine;
-    if (engine)
-        sw_engine_interrupt(engine);
+    if (!engine)
+        return;
+    sw_engine_interrupt(engine);
+    alarm(1);
 }
 
 static sw_status run_query(const sw_arguments *arguments, const sw_runtime *runtime,
@@ -28,13 +31,15 @@ static sw_status run_query(const sw_arguments *arguments, const sw_runtime *runt
     const sw_result_reader reader = sw_printer_reader(printer);
 
     /* Ctrl-C ends the query rather than the process, so that its spilled files are removed. */
+    const struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
     struct sigaction before;
     running_engine = engine;
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESTART},
-              &before);
+    sigaction(SIGALRM, &action, NULL);
+    sigaction(SIGINT, &action, &before);
     const sw_status status = sw_query_run(runtime, engine, statement, &reader, place, err);
     sigaction(SIGINT, &before, NULL);
     running_engine = NULL;
+    alarm(0);
     if (status == SW_OK)
         sw_printer_finish(printer);
     return status;

@@ -202,6 +202,7 @@ static sw_status create(const char *location, const sw_declaration *declared, co
 sw_status sw_table_fit(sw_catalog *catalog, sw_table_id id, const sw_declaration *declared,
                        const sw_shape *shape, sw_arena *arena, sw_metadata **table, sw_error *err)
 {
+    SW_ASSERT(declared || shape);
     const bool derived = shape && shape->derived;
     if (*table && sw_table_is_derived(*table) != derived)
         return sw_fail(err, SW_INVALID, "%s.%s exists, and is %s materialized view", id.database,
