@@ -25,7 +25,9 @@ static sw_status open_database(sw_engine *engine, const char *spill_folder, sw_e
         {"autoload_known_extensions", "false"},
         {"enable_external_file_cache", "false"},
         {"preserve_insertion_order", "false"},
-        {"partitioned_write_flush_threshold", "100000"},
+
+        /* It turns "the last row of each key" into an aggregate that cannot spill. */
+        {"disabled_optimizers", "top_n_window_elimination"},
     };
     duckdb_config config = NULL;
     SW_ASSERT(duckdb_create_config(&config) == DuckDBSuccess);

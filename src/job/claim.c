@@ -43,5 +43,5 @@ sw_status sw_claim_hold(sw_load *load, sw_error *err)
     SW_TRY(sink.ops->commit(sink.self, &commit, &committed, err));
     load->position = claimed;
     load->base = commit.position;
-    return load->staging.noted ? sw_staging_note(load, err) : SW_OK;
+    return sw_staging_note(load, err);
 }

@@ -139,8 +139,7 @@ static sw_status run_load(run *current, sw_load *load, sw_error *err)
 
     SW_TRY(sw_claim_respect(load, err));
     SW_TRY(sw_staging_open(load, current->may_resume && !current->resync, err));
-    /* A resumed load ends where the source stood when it began. */
-    current->behind = load->staging.noted;
+    current->behind = load->dated;
     *load->job->progress = load->staging.rows;
     SW_TRY(sw_claim_hold(load, err));
 

@@ -8,7 +8,7 @@
 /* What is durable of an unfinished load. It is noted in the home, to go on from after a crash. */
 typedef struct sw_staging {
     const char *load; /* Its id. */
-    bool noted;
+
     const json_t *recalled; /* The note that it was read from, or NULL. */
     json_t *pieces;
     json_t *cursors; /* One per split that has begun. */
@@ -25,6 +25,8 @@ typedef struct sw_load {
     const char *signature; /* Of everything that staged rows depend on. */
     sw_staging staging;
     sw_reject_spool *spool;
+    bool
+        dated; /* It repeats or resumes an earlier read, and may end where the source stood then. */
 } sw_load;
 
 /* Reads the job's note, if it has one. */

@@ -50,12 +50,6 @@ static void *write_segment(void *context)
     return NULL;
 }
 
-/* The note comes before any file, so that a crash leaves none that nobody knows of. */
-static sw_status note_once(sw_load *load, sw_error *err)
-{
-    return load->staging.noted ? SW_OK : sw_staging_note(load, err);
-}
-
 static sw_status end_segment(sw_output *output, sw_error *err)
 {
     if (!output->writing)
@@ -75,7 +69,7 @@ static sw_status publish(sw_output *output, sw_error *err)
     if (!sw_feed_has_unpublished(output->feed))
         return SW_OK;
     if (!output->writing) {
-        SW_TRY(note_once(output->load, err));
+
         sw_feed_begin_scan(output->feed);
         output->writer_ended = false;
         if (pthread_create(&output->writer, NULL, write_segment, output) != 0)
@@ -106,7 +100,7 @@ static sw_status save_progress(sw_output *output, sw_error *err)
     staging->rows = output->marked_rows;
     staging->rejects = output->marked_rejects;
     output->checkpoint_ms = sw_steady_ms();
-    return staging->noted ? sw_staging_note(load, err) : SW_OK;
+    return sw_staging_note(load, err);
 }
 
 /* Makes everything up to the latest mark durable. */
@@ -144,14 +138,14 @@ sw_status sw_output_reject(sw_output *output, const sw_reject *reject, sw_error 
         return sw_error_hint(
             err, "correct it at the source, or set ON_ERROR = REJECT to go on without it");
     }
-    SW_TRY(note_once(output->load, err));
+
     return sw_reject_spool_add(output->load->spool, reject, err);
 }
 
 sw_status sw_output_query(sw_output *output, const char *select, sw_error *err)
 {
     const sw_sink sink = output->load->job->sink;
-    SW_TRY(note_once(output->load, err));
+
     return sink.ops->write(sink.self, select, err);
 }
 

@@ -19,7 +19,7 @@ sw_status sw_staging_note(sw_load *load, sw_error *err)
                   "signature", load->signature, "noted", (json_int_t)sw_wall_ms(), "pieces",
                   staging->pieces, "cursors", staging->cursors, "rows", (json_int_t)staging->rows,
                   "rejects", sw_reject_count_to_json(staging->rejects)));
-    load->staging.noted = true;
+
     return sw_home_save_note(load->job->home, load->job->name, sw_arena_json_text(&arena, note),
                              err);
 }
@@ -27,7 +27,7 @@ sw_status sw_staging_note(sw_load *load, sw_error *err)
 sw_status sw_staging_clear(sw_load *load, sw_error *err)
 {
     const sw_job *job = load->job;
-    if (!load->staging.noted)
+    if (!load->staging.load)
         return SW_OK;
     SW_TRY(job->sink.ops->clean(job->sink.self, load->staging.load, err));
     SW_TRY(sw_rejects_clean(job, load->staging.load, err));
@@ -61,7 +61,7 @@ sw_status sw_staging_recall(sw_load *load, sw_error *err)
     if (sw_text_equal(sw_json_text(note, "home"), sw_home_id(job->home)))
         load->staging =
             (sw_staging){.load = sw_json_text(note, "load"),
-                         .noted = true,
+
                          .recalled = note,
                          .pieces = json_object_get(note, "pieces"),
                          .cursors = json_object_get(note, "cursors"),
@@ -75,15 +75,22 @@ sw_status sw_staging_open(sw_load *load, bool may_resume, sw_error *err)
     SW_TRY(sw_staging_recall(load, err));
     if (may_resume && still_fits(load, load->staging.recalled)) {
         const sw_status status = begin(load, err);
+        load->dated = true;
         if (status == SW_OK)
             sw_log(SW_NOTE, "%s: resuming the %s after %s rows", load->job->name, load->plan.label,
                    sw_text_count(load->arena, load->staging.rows));
         if (status != SW_NOT_FOUND)
             return status;
     }
+    /* Changes that were asked for before may be replayed as they were then. */
+    load->dated = load->plan.mode == SW_LOAD_CHANGES && load->staging.load &&
+                  sw_text_equal(sw_json_text(load->staging.recalled, "base"), load->base);
     SW_TRY(sw_staging_clear(load, err));
     load->staging = (sw_staging){.load = sw_uuid(load->arena),
                                  .pieces = sw_arena_json(load->arena, json_array()),
                                  .cursors = sw_arena_json(load->arena, json_array())};
-    return begin(load, err);
+    SW_TRY(begin(load, err));
+    /* The note comes before any request or file, so that a crash leaves none that nobody knows of.
+     */
+    return sw_staging_note(load, err);
 }

@@ -12,11 +12,15 @@
 #include "table/scan.h"
 
 /* Each writing thread holds one row group, so its size sets the memory of a load. Dictionaries pay
- * for columns of codes; larger ones miss the CPU's cache, and zstd does nearly as well. */
-#define ROW_GROUPS                                                                     \
+ * for columns of codes; larger ones miss the CPU's cache, and zstd does nearly as well. Their
+ * pages are reserved for every text column at once, which a wide table feels. */
+#define DATA_FILE_OPTIONS                                                              \
     ", ROW_GROUP_SIZE 61440, ROW_GROUP_SIZE_BYTES '48MB', DICTIONARY_SIZE_LIMIT 512, " \
-    "WRITE_BLOOM_FILTER false"
-#define FILE_SIZE ", FILE_SIZE_BYTES '256MB'"
+    "STRING_DICTIONARY_PAGE_SIZE_LIMIT 32768, WRITE_BLOOM_FILTER false, FILE_SIZE_BYTES '256MB'"
+
+enum {
+    RANGE_CELLS = 3
+};
 
 static const char *fitted_sql(const sw_table *table, const char *select, const sw_fields *given,
                               sw_arena *arena)
@@ -37,8 +41,9 @@ static const char *partition_value_sql(const sw_table *table, const sw_partition
                                        sw_arena *arena)
 {
     const sw_field *column = sw_fields_find_id(&table->metadata->columns, field->source_id);
-    return column ? sw_partition_sql(arena, field, &column->type, sw_sql_name(arena, column->name))
-                  : "NULL";
+    return column ? sw_partition_sql(arena, field, &column->type,
+                                     sw_arena_printf(arena, "c%d", column->id))
+                  : "NULL::INTEGER";
 }
 
 /* These are fetched in hex, which a NUL byte does not cut short. */
@@ -47,57 +52,74 @@ static bool is_bytes(const sw_type *type)
     return type->kind == SW_STRING || type->kind == SW_BINARY;
 }
 
-/* Folder names cannot be trusted to hold a value, so it is read from each file's rows. */
-static sw_status find_partitions(const sw_table *table, sw_data_files *files, sw_arena *arena,
+/* Sorts the rows into temp.parted, where each partition is one range of row ids. *ranges then holds
+ * for each partition its first id, its last, its number of rows, and its values. Columns are named
+ * by their ids there, so that none can hide rowid. */
+static sw_status sort_by_partition(const sw_table *table, const char *select, sw_arena *arena,
+                                   sw_strings *ranges, sw_error *err)
+{
+    SW_AUTO(sw_buf) names = {0};
+    SW_EACH (column, &table->metadata->columns)
+        sw_buf_printf(&names, "%sc%d", names.size ? ", " : "", column->id);
+    SW_AUTO(sw_buf) values = {0};
+    SW_AUTO(sw_buf) texts = {0};
+    SW_EACH (field, &table->metadata->spec->fields) {
+        const char *value = partition_value_sql(table, field, arena);
+        sw_buf_separate(&values, ", ");
+        sw_buf_add(&values, value);
+        sw_buf_printf(
+            &texts, is_bytes(&field->result) ? ", hex(first(%s))" : ", first(%s)::VARCHAR", value);
+    }
+    SW_TRY(sw_engine_run(table->engine, err,
+                         "CREATE OR REPLACE TEMP TABLE parted AS FROM (%s) AS t(%s) ORDER BY %s",
+                         select, sw_buf_text(&names), sw_buf_text(&values)));
+    const char *sql = sw_arena_printf(
+        arena, "SELECT min(rowid), max(rowid), count(*)%s FROM temp.parted GROUP BY %s",
+        sw_buf_text(&texts), sw_buf_text(&values));
+    return sw_engine_cells(table->engine, sql, arena, ranges, err);
+}
+
+static sw_status write_partition(const sw_table *table, sw_parquet_request request,
+                                 const char *const *range, sw_arena *arena, sw_data_files *out,
                                  sw_error *err)
 {
-    const sw_partition_spec *spec = table->metadata->spec;
-    SW_AUTO(sw_buf) values = {0};
-    SW_EACH (field, &spec->fields) {
-        sw_buf_separate(&values, ", ");
-        sw_buf_printf(&values, is_bytes(&field->result) ? "hex(first(%s))" : "first(%s)::VARCHAR",
-                      partition_value_sql(table, field, arena));
+    const int64_t first = strtoll(range[0], NULL, 10);
+    const int64_t last = strtoll(range[1], NULL, 10);
+    SW_ASSERT(last - first + 1 == strtoll(range[2], NULL, 10));
+    sw_data_file partition = {0};
+    const char *const *text = range + RANGE_CELLS;
+    SW_EACH (field, &table->metadata->spec->fields) {
+        const sw_type type =
+            is_bytes(&field->result) ? (sw_type){.kind = SW_BINARY} : field->result;
+        sw_slice value = {0};
+        if (*text && sw_value_encode(arena, &type, *text, &value, err) != SW_OK)
+            return sw_error_wrap(err, "partition %s", field->name);
+        SW_PUSH(arena, &partition.partition, value);
+        text++;
     }
-    const char *sql = sw_arena_printf(
-        arena, "SELECT %s FROM (%s) WHERE " SW_ROW " = 0 GROUP BY " SW_FILE " ORDER BY " SW_FILE,
-        sw_buf_text(&values), sw_scan_sql(table, &(sw_live_files){.data = *files}, arena));
-    sw_strings cells;
-    SW_TRY(sw_engine_cells(table->engine, sql, arena, &cells, err));
-    SW_ASSERT(cells.count == files->count * spec->fields.count);
-
-    const char **cell = cells.items;
-    SW_EACH (file, files)
-        SW_EACH (field, &spec->fields) {
-            sw_slice value = {0};
-            const sw_type type =
-                is_bytes(&field->result) ? (sw_type){.kind = SW_BINARY} : field->result;
-            if (*cell && sw_value_encode(arena, &type, *cell, &value, err) != SW_OK)
-                return sw_error_wrap(err, "partition %s", field->name);
-            SW_PUSH(arena, &file->partition, value);
-            cell++;
-        }
+    SW_AUTO(sw_buf) select = {0};
+    SW_EACH (column, request.columns)
+        sw_buf_printf(&select, "%s c%d AS %s", select.size ? "," : "SELECT", column->id,
+                      sw_sql_name(arena, column->name));
+    sw_buf_printf(&select, " FROM temp.parted WHERE rowid BETWEEN %s AND %s", range[0], range[1]);
+    request.select = sw_buf_text(&select);
+    const size_t before = out->count;
+    SW_TRY(sw_parquet_write(table, &request, arena, out, err));
+    for (size_t i = before; i < out->count; i++)
+        out->items[i].partition = partition.partition;
     return SW_OK;
 }
 
-/* Makes `request` split its rows by partition. */
-static void split_by_partition(const sw_table *table, sw_parquet_request *request, sw_arena *arena)
+/* DuckDB's own PARTITION_BY pins memory for every column of every partition at once, and runs out
+ * at a few hundred. A sort can spill. */
+static sw_status write_partitions(const sw_table *table, const sw_parquet_request *request,
+                                  sw_arena *arena, sw_data_files *out, sw_error *err)
 {
-    SW_AUTO(sw_buf) values = {0};
-    SW_AUTO(sw_buf) names = {0};
-    SW_EACH (field, &table->metadata->spec->fields) {
-        const sw_kind kind = field->result.kind;
-        const bool is_tame =
-            kind == SW_INT || kind == SW_LONG || kind == SW_DATE || kind == SW_BOOLEAN;
-        const char *name = sw_arena_printf(arena, "_part%d", field->field_id);
-        sw_buf_printf(&values, is_tame ? ", %s AS %s" : ", md5((%s)::VARCHAR) AS %s",
-                      partition_value_sql(table, field, arena), name);
-        sw_buf_separate(&names, ", ");
-        sw_buf_add(&names, name);
-    }
-    request->select =
-        sw_arena_printf(arena, "SELECT *%s FROM (%s)", sw_buf_text(&values), request->select);
-    request->options =
-        sw_arena_printf(arena, ROW_GROUPS ", PARTITION_BY (%s)", sw_buf_text(&names));
+    sw_strings ranges;
+    SW_TRY(sort_by_partition(table, request->select, arena, &ranges, err));
+    for (size_t at = 0; at < ranges.count; at += RANGE_CELLS + table->metadata->spec->fields.count)
+        SW_TRY(write_partition(table, *request, &ranges.items[at], arena, out, err));
+    return sw_engine_run(table->engine, err, "DROP TABLE temp.parted");
 }
 
 sw_status sw_table_write_rows(const sw_table *table, const char *folder, const char *select,
@@ -105,20 +127,15 @@ sw_status sw_table_write_rows(const sw_table *table, const char *folder, const c
                               sw_error *err)
 {
     const sw_partition_spec *spec = table->metadata->spec;
-    sw_parquet_request request = {.select = fitted_sql(table, select, given, arena),
-                                  .columns = &table->metadata->columns,
-                                  .folder = folder,
-                                  .options = ROW_GROUPS FILE_SIZE};
-    if (spec->fields.count)
-        split_by_partition(table, &request, arena);
-    sw_data_files files = {0};
-    SW_TRY(sw_parquet_write(table, &request, arena, &files, err));
-    if (spec->fields.count && files.count)
-        SW_TRY(find_partitions(table, &files, arena, err));
-    SW_EACH (file, &files) {
-        file->spec_id = spec->id;
-        SW_PUSH(arena, out, *file);
-    }
+    const sw_parquet_request request = {.select = fitted_sql(table, select, given, arena),
+                                        .columns = &table->metadata->columns,
+                                        .folder = folder,
+                                        .options = DATA_FILE_OPTIONS};
+    const size_t before = out->count;
+    SW_TRY(spec->fields.count ? write_partitions(table, &request, arena, out, err)
+                              : sw_parquet_write(table, &request, arena, out, err));
+    for (size_t i = before; i < out->count; i++)
+        out->items[i].spec_id = spec->id;
     return SW_OK;
 }
 

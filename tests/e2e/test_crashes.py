@@ -134,6 +134,17 @@ def test_a_killed_load_goes_on_from_its_checkpoint(lake, sap, form):
     assert page_requests(sap)[before].query == page_requests(sap)[before - 2].query
 
 
+@FORMS
+def test_a_run_after_a_killed_delta_goes_on_to_what_has_changed_since(lake, sap, form):
+    script = pipeline(sap, form, PAGE_SIZE=10)
+    lake.run(script)
+    sap.materials.churn(50, seed=1)
+    interrupt_at_page(lake, sap, script, 2)
+    sap.materials.churn(5, seed=2)
+    lake.run(script)
+    assert_equals_sap(lake, sap, form)
+
+
 @pytest.mark.sanitize
 def test_a_stopped_load_keeps_every_whole_page(lake, sap):
     script = pipeline(sap, "log", PAGE_SIZE=10)

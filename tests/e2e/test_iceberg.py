@@ -235,3 +235,17 @@ def test_a_source_that_has_become_empty_empties_the_table(lake, sap):
         sap.groups.delete((row["MATKL"], row["SPRAS"]))
     lake.run(script)
     assert lake.rows() == []
+
+
+def test_many_partitions_fit_in_little_memory(lake):
+    with Sandbox(sales_items=3000) as sap:
+        table = "CREATE TABLE sap.t PRIMARY KEY vbeln, posnr PARTITIONED BY bucket(200, matnr);"
+        lake.run(connection(sap) + table + job(sap.sales_items), "--memory-limit", "200MB")
+        assert bag(lake.rows()) == bag(sap.sales_items.rows())
+
+
+def test_a_wide_table_fits_in_little_memory(lake, sap):
+    for number in range(600):
+        sap.materials.add_field(f"FIELD{number}", "Edm.String", label="Field", max_length=20)
+    lake.run(pipeline(sap, "keyed"), "--memory-limit", "500MB")
+    assert bag(lake.rows()) == bag(sap.materials.rows())

@@ -210,9 +210,12 @@ static sw_status clean_load(void *self, const char *load, sw_error *err)
     SW_TRY(sw_table_find(sink->config.catalog, sink->config.table, &arena, &table, err));
     const char *folder = load_folder(sink, table, load, &arena);
 
+    sw_strings present = {0};
+    SW_TRY(sw_store_list(sink->store, folder, &arena, &present, err));
+
     /* If the load's own snapshot has expired, the current one holds what remains of its files. */
     sw_data_files live = {0};
-    if (table) {
+    if (table && present.count) {
         const sw_snapshot *own = sw_table_load_snapshot(table, load);
         SW_TRY(
             sw_snapshot_files(sink->store, table, own ? own : table->current, &arena, &live, err));
@@ -225,8 +228,6 @@ static sw_status clean_load(void *self, const char *load, sw_error *err)
     if (!committed.count)
         return sw_store_remove(sink->store, folder, err);
 
-    sw_strings present = {0};
-    SW_TRY(sw_store_list(sink->store, folder, &arena, &present, err));
     SW_EACH (uri, &present)
         if (!sw_strings_contain(&committed, strstr(*uri, load)))
             SW_TRY(sw_store_remove(sink->store, *uri, err));
