@@ -37,5 +37,8 @@ sw_setting *sw_settings_find(const sw_settings *settings, const char *name);
  * that it also holds in a statement that is misspelt or cannot be parsed. */
 bool sw_setting_is_secret(const char *name);
 
+/* In the largest unit that divides it, such as "5 minutes". */
+char *sw_duration_text(sw_arena *arena, int64_t duration_ms);
+
 /* The length of a unit such as MINUTE or minutes; 0 if it is none. */
 int64_t sw_unit_ms(const char *unit);

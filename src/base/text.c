@@ -29,13 +29,6 @@ bool sw_text_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-bool sw_text_is_ascii(const char *text)
-{
-    while (*text && (unsigned char)*text < 0x80)
-        text++;
-    return !*text;
-}
-
 size_t sw_text_characters(const char *text, size_t size)
 {
     size_t count = 0;

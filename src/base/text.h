@@ -12,7 +12,6 @@
 bool sw_text_equal(const char *a, const char *b);
 bool sw_text_equal_fold(const char *a, const char *b);
 bool sw_text_starts_with(const char *text, const char *prefix);
-bool sw_text_is_ascii(const char *text);
 /* The characters in `size` bytes of UTF-8. */
 size_t sw_text_characters(const char *text, size_t size);
 char *sw_text_lower(sw_arena *arena, const char *text);

@@ -154,6 +154,15 @@ const sw_name *sw_definition_output(const sw_definition *definition)
     return definition->kind == SW_OBJECT_VIEW ? &definition->name : NULL;
 }
 
+int64_t sw_run_interval_ms(const sw_definition *definition, int64_t fallback_ms)
+{
+    const sw_option *declared =
+        definition->kind == SW_OBJECT_VIEW ? sw_view_options : sw_job_options;
+    const int64_t interval_ms =
+        sw_options_duration_ms((sw_options){declared, &definition->settings}, "RUN_INTERVAL");
+    return interval_ms ? interval_ms : fallback_ms;
+}
+
 sw_declaration sw_declaration_of(const sw_definition *table, sw_arena *arena)
 {
     const sw_options options = {sw_table_options, &table->settings};

@@ -45,6 +45,9 @@ const char *sw_drop_text(sw_arena *arena, const sw_definition *definition);
 /* The table that a job or a view writes; NULL for other definitions. */
 const sw_name *sw_definition_output(const sw_definition *definition);
 
+/* A job's or a view's RUN_INTERVAL, or else `fallback_ms`. */
+int64_t sw_run_interval_ms(const sw_definition *definition, int64_t fallback_ms);
+
 sw_declaration sw_declaration_of(const sw_definition *table, sw_arena *arena);
 /* What would declare a stored table: its key and partitioning, and its columns if `whole`. */
 sw_definition sw_definition_of_table(const sw_name *name, const sw_metadata *table, bool whole,

@@ -50,8 +50,9 @@ static const sw_fields *rehearse_job(rehearsal *self, const sw_definition *defin
                                              sw_strings_join(self->arena, &table->key, ", "))
                            : "a log";
     sw_diagnose(self->draft->found, SW_NOTE, definition->name.span,
-                "the next run of %s is its %s into %s, %s", job.name, plan.label,
-                sw_short_name(self->arena, &definition->target), form);
+                "the next run of %s is its %s into %s, %s; its interval is %s", job.name,
+                plan.label, sw_short_name(self->arena, &definition->target), form,
+                sw_duration_text(self->arena, sw_run_interval_ms(definition, plan.interval_ms)));
     return &table->columns;
 }
 

@@ -145,9 +145,7 @@ sw_status sw_task_run(const sw_runtime *runtime, const sw_task *task, sw_engine 
     const sw_status status =
         run_definition(&wiring, definition, task, progress, &result, &out->waiting, err);
     const bool is_view = task->kind == SW_OBJECT_VIEW;
-    const sw_options options = {is_view ? sw_view_options : sw_job_options, &definition->settings};
-    const int64_t interval_ms = sw_options_duration_ms(options, "RUN_INTERVAL");
-    out->interval_ms = interval_ms ? interval_ms : result.interval_ms;
+    out->interval_ms = sw_run_interval_ms(definition, result.interval_ms);
     out->changed = result.changed;
     if (is_view && (out->waiting || (status == SW_OK && !result.changed)))
         return status;

@@ -89,3 +89,14 @@ def assert_same_state(lake, target, rows):
 def version(lake, name="sap.t"):
     """Changes with every commit."""
     return lake.table(name).metadata_location
+
+
+def assert_no_stray_files(lake):
+    """Every Parquet file of the table belongs to one of its snapshots, and the reverse."""
+    table = lake.table()
+    committed = {
+        entry.data_file.file_path.removeprefix("file://")
+        for manifest in table.current_snapshot().manifests(table.io)
+        for entry in manifest.fetch_manifest_entry(table.io)
+    }
+    assert set(map(str, (lake.home / "warehouse/sap/t").rglob("*.parquet"))) == committed

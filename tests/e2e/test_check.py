@@ -108,8 +108,14 @@ def test_it_tells_how_all_will_run_and_creates_nothing(lake, sap):
     result = lake.check(script + view("FROM sap.t JOIN sap.g USING (matkl)"))
     assert result.stderr == ""
     assert result.stdout.splitlines() == [
-        "the next run of load is its initial load into sap.t, keyed by (matnr)",
-        "the next run of groups is its full read into sap.g, keyed by (matkl, spras)",
+        (
+            "the next run of load is its initial load into sap.t, keyed by (matnr); "
+            "its interval is 5 minutes"
+        ),
+        (
+            "the next run of groups is its full read into sap.g, keyed by (matkl, spras); "
+            "its interval is 1 day"
+        ),
         "sap.v is recomputed whole, and the difference merged, when sap.t or sap.g changes",
         f"{lake.folder}/pipeline.sql is valid",
     ]

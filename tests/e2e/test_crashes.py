@@ -10,15 +10,16 @@ from pyiceberg.exceptions import NoSuchTableError
 
 from sapwood.sandbox import CutBody, Sandbox, Stall
 
-from .exactly import (
-    FORMS,
-    assert_equals_sap,
+from .harness import PATIENCE, Lake, bag, connection, job
+from .sap_support import (
+    LOG,
+    assert_current,
     assert_no_stray_files,
     initial_loads,
-    page_requests,
+    keyed_and_log,
     pipeline,
+    reads,
 )
-from .harness import PATIENCE, Lake, bag, connection, job
 
 SMALL_STEPS = {"PAGE_SIZE": 10, "CHECKPOINT_ROWS": 20}
 
@@ -46,11 +47,11 @@ def kill_within(lake, script, seconds):
     assert process.wait() in {0, -signal.SIGKILL}, process.stderr
 
 
-@FORMS
-def test_kills_during_initial_loads(tmp_path, form):
+@keyed_and_log
+def test_kills_during_initial_loads(tmp_path, target):
     chance = random.Random(1)
     with Sandbox(materials=120) as sap:
-        script = pipeline(sap, form, **SMALL_STEPS)
+        script = pipeline(sap, target, **SMALL_STEPS)
         span = duration_of_run(Lake(tmp_path / "aim"), script)
         for trial in range(8):
             sap.materials.terminate(sap.user)
@@ -61,16 +62,16 @@ def test_kills_during_initial_loads(tmp_path, form):
                 assert len(visible_rows(lake)) in {0, expected}
             sap.materials.churn(5, seed=trial)
             lake.run(script)
-            assert_equals_sap(lake, sap, form)
+            assert_current(lake, sap, target)
             assert_no_stray_files(lake)
 
 
-@FORMS
+@keyed_and_log
 @pytest.mark.parametrize("replay_adds_changes", [False, True])
-def test_kills_during_deltas(lake, sap, form, replay_adds_changes):
+def test_kills_during_deltas(lake, sap, target, replay_adds_changes):
     chance = random.Random(2)
     sap.switches.set(before_images=True, replay_adds_changes=replay_adds_changes)
-    script = pipeline(sap, form, **SMALL_STEPS)
+    script = pipeline(sap, target, **SMALL_STEPS)
     lake.run(script)
     sap.materials.churn(30, seed=0)
     span = duration_of_run(lake, script)
@@ -79,18 +80,18 @@ def test_kills_during_deltas(lake, sap, form, replay_adds_changes):
         sap.materials.churn(30, seed=trial)
         states.append(bag(sap.materials.rows()))
         kill_within(lake, script, chance.uniform(0, span))
-        if form == "keyed":
+        if target != LOG:
             assert bag(lake.rows()) in states
     lake.run(script)
-    assert_equals_sap(lake, sap, form)
+    assert_current(lake, sap, target)
     assert_no_stray_files(lake)
-    assert initial_loads(sap) == 1
+    assert len(initial_loads(sap)) == 1
 
 
 def test_kills_during_full_reads_with_rejects_and_a_view(lake, sap):
     chance = random.Random(3)
     script = (
-        pipeline(sap, "keyed", ENABLE_CDC="FALSE", **SMALL_STEPS)
+        pipeline(sap, ENABLE_CDC="FALSE", **SMALL_STEPS)
         + "CREATE MATERIALIZED VIEW sap.v AS SELECT matkl, mtart FROM sap.t;"
     )
     span = duration_of_run(lake, script)
@@ -116,77 +117,77 @@ def interrupt_at_page(lake, sap, script, page, how=signal.SIGKILL):
     assert stall.reached.wait(PATIENCE)
     process.stop(how)
     sap.clear_faults()
-    return len(page_requests(sap))
+    return len(reads(sap))
 
 
-@FORMS
+@keyed_and_log
 @pytest.mark.sanitize
-def test_a_killed_load_goes_on_from_its_checkpoint(lake, sap, form):
-    script = pipeline(sap, form, **SMALL_STEPS)
+def test_a_killed_load_goes_on_from_its_checkpoint(lake, sap, target):
+    script = pipeline(sap, target, **SMALL_STEPS)
     before = interrupt_at_page(lake, sap, script, 6)
     assert lake.rows() == []
 
     sap.materials.churn(5, seed=1)
     assert "resuming the initial load after 40 rows" in lake.run(script).stderr
-    assert_equals_sap(lake, sap, form)
+    assert_current(lake, sap, target)
     assert_no_stray_files(lake)
-    assert initial_loads(sap) == 1
-    assert page_requests(sap)[before].query == page_requests(sap)[before - 2].query
+    assert len(initial_loads(sap)) == 1
+    assert reads(sap)[before].query == reads(sap)[before - 2].query
 
 
-@FORMS
-def test_a_run_after_a_killed_delta_goes_on_to_what_has_changed_since(lake, sap, form):
-    script = pipeline(sap, form, PAGE_SIZE=10)
+@keyed_and_log
+def test_a_run_after_a_killed_delta_goes_on_to_what_has_changed_since(lake, sap, target):
+    script = pipeline(sap, target, PAGE_SIZE=10)
     lake.run(script)
     sap.materials.churn(50, seed=1)
     interrupt_at_page(lake, sap, script, 2)
     sap.materials.churn(5, seed=2)
     lake.run(script)
-    assert_equals_sap(lake, sap, form)
+    assert_current(lake, sap, target)
 
 
 @pytest.mark.sanitize
 def test_a_stopped_load_keeps_every_whole_page(lake, sap):
-    script = pipeline(sap, "log", PAGE_SIZE=10)
+    script = pipeline(sap, LOG, PAGE_SIZE=10)
     interrupt_at_page(lake, sap, script, 4, signal.SIGTERM)
     assert "resuming the initial load after 30 rows" in lake.run(script).stderr
-    assert_equals_sap(lake, sap, "log")
+    assert_current(lake, sap, LOG)
 
 
-@FORMS
-def test_staging_is_discarded_when_sap_will_not_go_on(lake, sap, form):
+@keyed_and_log
+def test_staging_is_discarded_when_sap_will_not_go_on(lake, sap, target):
     sap.switches.refetch_pages = False
-    script = pipeline(sap, form, **SMALL_STEPS)
+    script = pipeline(sap, target, **SMALL_STEPS)
     interrupt_at_page(lake, sap, script, 6)
     sap.materials.churn(20, seed=1)
     assert "starting again" in lake.run(script).stderr
-    assert_equals_sap(lake, sap, form)
+    assert_current(lake, sap, target)
     assert_no_stray_files(lake)
 
 
 def test_a_load_starts_again_when_its_staged_files_are_gone(lake, sap):
-    script = pipeline(sap, "log", **SMALL_STEPS)
+    script = pipeline(sap, LOG, **SMALL_STEPS)
     interrupt_at_page(lake, sap, script, 6)
     min((lake.home / "warehouse").rglob("*.parquet")).unlink()
     assert "resuming" not in lake.run(script).stderr
-    assert_equals_sap(lake, sap, "log")
+    assert_current(lake, sap, LOG)
 
 
 def test_staging_is_not_resumed_under_another_filter(lake, sap):
-    interrupt_at_page(lake, sap, pipeline(sap, "keyed", **SMALL_STEPS), 6)
-    lake.run(pipeline(sap, "keyed", FILTER_PREDICATE="(MATKL = 'L001')", **SMALL_STEPS))
+    interrupt_at_page(lake, sap, pipeline(sap, **SMALL_STEPS), 6)
+    lake.run(pipeline(sap, FILTER_PREDICATE="(MATKL = 'L001')", **SMALL_STEPS))
     assert bag(lake.rows()) == bag(row for row in sap.materials.rows() if row["MATKL"] == "L001")
 
 
-@FORMS
-def test_losing_everything_but_the_lake_loses_no_data(lake, sap, form):
-    script = pipeline(sap, form)
+@keyed_and_log
+def test_losing_everything_but_the_lake_loses_no_data(lake, sap, target):
+    script = pipeline(sap, target)
     lake.run(script)
     (lake.home / "home.db").unlink()
     sap.materials.churn(20, seed=1)
     lake.run(script)
-    assert_equals_sap(lake, sap, form)
-    assert initial_loads(sap) == 1
+    assert_current(lake, sap, target)
+    assert len(initial_loads(sap)) == 1
 
 
 @pytest.mark.sanitize
@@ -197,7 +198,7 @@ def test_a_page_too_large_to_hold_is_taken_back_whole(lake):
         sap.inject(CutBody(0.97), match="$skiptoken")
         script = connection(sap) + "CREATE TABLE sap.t;" + job(sap.sales_items, PAGE_SIZE=50_000)
         assert "trying again" in lake.run(script, "--memory-limit", "200MB").stderr
-        assert initial_loads(sap) == 1
+        assert len(initial_loads(sap)) == 1
     rows = lake.rows(selected_fields=("vbeln", "posnr", "_fetch_seq"))
     assert sorted(row["_fetch_seq"] for row in rows) == list(range(1, 100_001))
     assert len(bag(rows)) == 100_000

@@ -12,8 +12,14 @@ from pyiceberg import expressions
 
 from sapwood.sandbox import Sandbox
 
-from .exactly import FORMS, assert_equals_sap, assert_no_stray_files, pipeline
 from .harness import bag, connection, job
+from .sap_support import (
+    LOG,
+    assert_current,
+    assert_no_stray_files,
+    keyed_and_log,
+    pipeline,
+)
 
 COMPARISONS = [
     (expressions.EqualTo, operator.eq),
@@ -147,7 +153,7 @@ def test_changes_are_sorted_position_deletes_and_the_totals_add_up(lake, sap):
 
 
 def test_rows_and_position_are_one_commit_and_old_snapshots_stay_readable(lake, sap):
-    script = pipeline(sap, "keyed")
+    script = pipeline(sap)
     states = []
     for trial in range(3):
         lake.run(script)
@@ -163,21 +169,21 @@ def test_rows_and_position_are_one_commit_and_old_snapshots_stay_readable(lake, 
     assert json.loads(table.properties["sapwood.position.load"]) == positions[-1]
 
 
-@FORMS
-def test_the_position_follows_a_rollback(lake, sap, form):
+@keyed_and_log
+def test_the_position_follows_a_rollback(lake, sap, target):
     sap.switches.confirm_delta = "never"
-    script = pipeline(sap, form)
+    script = pipeline(sap, target)
     lake.run(script)
     loaded = lake.table().current_snapshot().snapshot_id
     sap.materials.churn(20, seed=1)
     lake.run(script)
     lake.table().manage_snapshots().rollback_to_snapshot(loaded).commit()
     lake.run(script)
-    assert_equals_sap(lake, sap, form)
+    assert_current(lake, sap, target)
 
 
 def test_the_position_survives_the_expiry_of_its_snapshot(lake, sap):
-    script = pipeline(sap, "log")
+    script = pipeline(sap, LOG)
     lake.run(script)
     table = lake.table()
     ours = [snapshot.snapshot_id for snapshot in table.snapshots()]
@@ -185,11 +191,11 @@ def test_the_position_survives_the_expiry_of_its_snapshot(lake, sap):
     table.maintenance.expire_snapshots().by_ids(ours).commit()
     sap.materials.churn(20, seed=1)
     lake.run(script)
-    assert_equals_sap(lake, sap, "log")
+    assert_current(lake, sap, LOG)
 
 
 def test_a_commit_by_another_engine_during_a_load_is_kept(lake, sap):
-    script = pipeline(sap, "keyed")
+    script = pipeline(sap)
     lake.run(script)
     victim, changed = f"{1:018}", f"{2:018}"
     sap.materials.update(changed, MATKL="L008")
@@ -201,10 +207,10 @@ def test_a_commit_by_another_engine_during_a_load_is_kept(lake, sap):
     assert bag(lake.rows()) == bag(row for row in sap.materials.rows() if row["MATNR"] != victim)
 
 
-@FORMS
+@keyed_and_log
 @pytest.mark.sanitize
-def test_a_full_read_writes_only_the_difference(lake, sap, form):
-    script = pipeline(sap, form, ENABLE_CDC="FALSE")
+def test_a_full_read_writes_only_the_difference(lake, sap, target):
+    script = pipeline(sap, target, ENABLE_CDC="FALSE")
     lake.run(script)
     unchanged = lake.table().metadata_location
     lake.run(script)
@@ -215,7 +221,7 @@ def test_a_full_read_writes_only_the_difference(lake, sap, form):
     sap.materials.insert(MATNR="NEW")
     lake.run(script)
     summary = lake.table().current_snapshot().summary
-    if form == "keyed":
+    if target != LOG:
         assert (summary["added-records"], summary["added-position-deletes"]) == ("2", "2")
         assert bag(lake.rows()) == bag(sap.materials.rows())
     else:
@@ -247,5 +253,5 @@ def test_many_partitions_fit_in_little_memory(lake):
 def test_a_wide_table_fits_in_little_memory(lake, sap):
     for number in range(600):
         sap.materials.add_field(f"FIELD{number}", "Edm.String", label="Field", max_length=20)
-    lake.run(pipeline(sap, "keyed"), "--memory-limit", "500MB")
+    lake.run(pipeline(sap), "--memory-limit", "500MB")
     assert bag(lake.rows()) == bag(sap.materials.rows())

@@ -6,8 +6,15 @@ import pytest
 
 from sapwood.sandbox import Stall
 
-from .exactly import FORMS, assert_equals_sap, assert_no_stray_files, initial_loads, pipeline
 from .harness import PATIENCE, Lake, bag, connection, job, wait_for
+from .sap_support import (
+    LOG,
+    assert_current,
+    assert_no_stray_files,
+    initial_loads,
+    keyed_and_log,
+    pipeline,
+)
 
 
 @pytest.fixture
@@ -38,10 +45,10 @@ def edit_position(lake, change):
     table.append(table.schema().as_arrow().empty_table(), snapshot_properties=summary)
 
 
-@FORMS
+@keyed_and_log
 @pytest.mark.parametrize("homes", [1, 2])
-def test_two_copies_racing_through_deltas(lake, twin, sap, form, homes):
-    script = pipeline(sap, form, PAGE_SIZE=10)
+def test_two_copies_racing_through_deltas(lake, twin, sap, target, homes):
+    script = pipeline(sap, target, PAGE_SIZE=10)
     lake.run(script)
     for trial in range(8):
         sap.materials.churn(20, seed=trial)
@@ -51,14 +58,14 @@ def test_two_copies_racing_through_deltas(lake, twin, sap, form, homes):
         ]
         for copy in copies:
             assert copy.wait() == 0, copy.stderr
-    assert_equals_sap(lake, sap, form)
-    assert initial_loads(sap) == 1
+    assert_current(lake, sap, target)
+    assert len(initial_loads(sap)) == 1
 
 
-@FORMS
+@keyed_and_log
 @pytest.mark.sanitize
-def test_the_slower_copy_commits_nothing_twice(lake, twin, sap, form):
-    script = pipeline(sap, form)
+def test_the_slower_copy_commits_nothing_twice(lake, twin, sap, target):
+    script = pipeline(sap, target)
     lake.run(script)
     sap.materials.churn(20, seed=1)
     slow, stall = start_stalled(lake, sap, script, "!deltatoken")
@@ -67,12 +74,12 @@ def test_the_slower_copy_commits_nothing_twice(lake, twin, sap, form):
     stall.release()
     assert slow.wait() == 0, slow.stderr
     assert "another copy of this job committed first" in slow.stderr
-    assert_equals_sap(lake, sap, form)
+    assert_current(lake, sap, target)
     assert_no_stray_files(lake)
 
 
 def test_a_token_that_the_other_copy_has_used_up_is_not_a_lost_token(lake, twin, sap):
-    script = pipeline(sap, "log", ON_TOKEN_LOST="RESYNC")
+    script = pipeline(sap, LOG, ON_TOKEN_LOST="RESYNC")
     lake.run(script)
 
     def overtake():
@@ -82,49 +89,49 @@ def test_a_token_that_the_other_copy_has_used_up_is_not_a_lost_token(lake, twin,
 
     sap.inject(overtake, match="!deltatoken")
     lake.run(script)
-    assert_equals_sap(lake, sap, "log")
-    assert initial_loads(sap) == 1
+    assert_current(lake, sap, LOG)
+    assert len(initial_loads(sap)) == 1
 
 
-@FORMS
-def test_in_one_home_the_second_copy_waits_for_the_initial_load(lake, sap, form):
-    script = pipeline(sap, form, PAGE_SIZE=10)
+@keyed_and_log
+def test_in_one_home_the_second_copy_waits_for_the_initial_load(lake, sap, target):
+    script = pipeline(sap, target, PAGE_SIZE=10)
     first, stall = start_stalled(lake, sap, script, "$skiptoken")
     second = lake.start("run", "--once")
     wait_for(lambda: "waiting for another run" in second.stderr)
     stall.release()
     assert (first.wait(), second.wait()) == (0, 0)
-    assert_equals_sap(lake, sap, form)
-    assert initial_loads(sap) == 1
+    assert_current(lake, sap, target)
+    assert len(initial_loads(sap)) == 1
 
 
 @pytest.mark.sanitize
 def test_another_homes_claim_keeps_a_copy_from_displacing_the_subscription(lake, twin, sap):
-    script = pipeline(sap, "log", PAGE_SIZE=10)
+    script = pipeline(sap, LOG, PAGE_SIZE=10)
     first, stall = start_stalled(lake, sap, script, "$skiptoken")
     assert "is doing its initial load" in twin.run(script, status=1).stderr
     assert "is doing its initial load" in twin.call("resync", "load", status=1).stderr
     stall.release()
     assert first.wait() == 0
-    assert_equals_sap(lake, sap, "log")
-    assert initial_loads(sap) == 1
+    assert_current(lake, sap, LOG)
+    assert len(initial_loads(sap)) == 1
 
 
-@FORMS
-def test_a_lapsed_claim_is_taken_over_and_its_holder_commits_nothing(lake, twin, sap, form):
-    script = pipeline(sap, form)
+@keyed_and_log
+def test_a_lapsed_claim_is_taken_over_and_its_holder_commits_nothing(lake, twin, sap, target):
+    script = pipeline(sap, target)
     first, stall = start_stalled(lake, sap, script, "/EntityOf")
     edit_position(lake, lambda position: position["claim"].update(until=1))
     sap.materials.churn(10, seed=1)
     twin.run(script)
     stall.release()
     assert first.wait() == 0, first.stderr
-    assert_equals_sap(lake, sap, form)
-    assert initial_loads(sap) == 2
+    assert_current(lake, sap, target)
+    assert len(initial_loads(sap)) == 2
 
 
 def test_a_position_of_a_newer_format_is_refused(lake, sap):
-    script = pipeline(sap, "log")
+    script = pipeline(sap, LOG)
     lake.run(script)
     edit_position(lake, lambda position: position.update(version=2))
     before = lake.table().metadata_location
@@ -144,4 +151,4 @@ def test_jobs_that_share_a_table_keep_their_own_positions(lake, sap):
         lake.run(script)
         assert bag(lake.rows()) == bag(sap.materials.rows())
         sap.materials.churn(20, seed=trial)
-    assert initial_loads(sap) == 2
+    assert len(initial_loads(sap)) == 2

@@ -77,6 +77,17 @@ def test_a_subscription_that_is_not_ours_is_displaced_only_by_resync(lake, sap, 
     assert_current(lake, sap)
 
 
+def test_a_subscription_that_displaced_our_initial_load_is_left_alone(lake, sap):
+    sap.inject(lambda: sap.materials.subscribe(sap.user), after=1, match="$skiptoken")
+    script = pipeline(sap, PAGE_SIZE=10)
+    for _ in range(2):
+        assert "has displaced this job's" in lake.run(script, status=1).stderr
+    assert len(initial_loads(sap)) == 1
+
+    lake.call("resync", "load")
+    assert_current(lake, sap)
+
+
 def test_another_users_subscription_is_no_obstacle(lake, sap):
     sap.add_user("OTHER", "another-password")
     sap.materials.subscribe("OTHER")

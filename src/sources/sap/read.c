@@ -247,6 +247,27 @@ static sw_status explain_refused_token(reading *read, sw_error *err)
         sap->config->job);
 }
 
+/* The request is redone, unless that would displace a subscription that someone has just made. */
+static sw_status explain_refused_page(reading *read, const sw_page_cursor *cursor, sw_error *err)
+{
+    const sw_source_config *config = read->sap->config;
+    sw_token_evidence *evidence = &read->evidence;
+    const char *refusal = sw_arena_text(read->arena, err->message);
+    evidence->skiptoken = cursor->skiptoken;
+    if (read->tracked && !evidence->base &&
+        !sw_options_is(config->options, "ON_TOKEN_LOST", "RESYNC"))
+        SW_TRY(sw_subscription_links(&read->sap->subscription, read->arena, &evidence->after, err));
+    if (!sw_token_is_usurped(evidence))
+        return sw_fail(err, SW_RESTART, "SAP would not go on with its response (%s)", refusal);
+    sw_error_set(
+        err, SW_FAILED,
+        "another initial load by this user has displaced this job's, before it was complete");
+    return sw_error_hint(
+        err,
+        "give the job a user of its own, or displace that subscription with `sapwood resync %s`",
+        config->job);
+}
+
 sw_status sw_sap_read(void *self, const json_t *split, const json_t *cursor, sw_output *output,
                       sw_error *err)
 {
@@ -279,6 +300,6 @@ sw_status sw_sap_read(void *self, const json_t *split, const json_t *cursor, sw_
     if (status == SW_OK || !at.next || !sw_client_refusal(sap->client))
         return status;
     if (at.pages > 0)
-        return sw_fail(err, SW_RESTART, "SAP would not go on with its response (%s)", err->message);
+        return explain_refused_page(&read, &at, err);
     return read.evidence.base ? explain_refused_token(&read, err) : status;
 }

@@ -202,3 +202,14 @@ const char *sw_token_recover(const sw_token_evidence *evidence)
     }
     return found && found != base && found->initial == initial ? found->token : NULL;
 }
+
+bool sw_token_is_usurped(const sw_token_evidence *evidence)
+{
+    if (!evidence->before.known || !evidence->skiptoken || !looks_like_token(evidence->skiptoken))
+        return false;
+    SW_EACH (link, &evidence->after.list)
+        if (link->initial && !sw_delta_links_find(&evidence->before, link->token) &&
+            !names_request(link->token, evidence->skiptoken))
+            return true;
+    return false;
+}

@@ -49,3 +49,6 @@ typedef struct sw_token_evidence {
 /* The token that provably ends that request, or NULL. Another might follow rows that were never
  * read. */
 const char *sw_token_recover(const sw_token_evidence *evidence);
+
+/* Whether an initial load that is not the request's own has been made since the request began. */
+bool sw_token_is_usurped(const sw_token_evidence *evidence);

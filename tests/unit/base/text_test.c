@@ -37,7 +37,6 @@ static void leaves_characters_beyond_ascii_whole(void **state SW_UNUSED)
     SW_AUTO(sw_arena) arena = {0};
     assert_string_equal(sw_text_lower(&arena, "GRÖSSE_Z"), "grÖsse_z");
     assert_int_equal(sw_text_characters("aö€😀", strlen("aö€😀")), 4);
-    assert_false(sw_text_is_ascii("aö"));
 }
 
 static void groups_digits(void **state SW_UNUSED)
