@@ -133,7 +133,7 @@ static sw_shape rejects_shape(sw_arena *arena)
         SW_PUSH(arena, &shape.columns, columns[i]);
     SW_PUSH(arena, &shape.columns, *sw_system_column(SW_FETCH_SEQ));
     SW_PUSH(arena, &shape.columns, *sw_system_column(SW_SOURCE_TIME));
-    SW_PUSH(arena, &shape.key, "id");
+    SW_PUSH(arena, &shape.key, columns[0].name);
     return shape;
 }
 

@@ -8,6 +8,8 @@ from collections import Counter
 from decimal import Decimal
 from pathlib import Path
 
+# Arrow's allocator crashes once the thread that loaded it has ended, as a sandbox hook's does.
+import pyarrow  # noqa: F401
 from pyiceberg.catalog.sql import SqlCatalog
 
 ROOT = Path(__file__).resolve().parents[2]
