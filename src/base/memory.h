@@ -56,12 +56,13 @@ char *sw_arena_json_text(sw_arena *arena, const json_t *json);
     }
 
 /* Appends a value: `SW_PUSH(arena, &points, (point){1, 2});` */
-#define SW_PUSH(arena, list, ...)                                                            \
-    do {                                                                                     \
-        __typeof__(*(list)->items) item_ = __VA_ARGS__;                                      \
-        (list)->items = (__typeof__((list)->items))sw_list_grow(                             \
-            (arena), (void *)(list)->items, (list)->count, &(list)->capacity, sizeof item_); \
-        (list)->items[(list)->count++] = item_;                                              \
+#define SW_PUSH(arena, list, ...)                                                                  \
+    do {                                                                                           \
+        __typeof__(*(list)->items) item_ = __VA_ARGS__;                                            \
+        (list)->items =                                                                            \
+            (__typeof__((list)->items))sw_list_grow((arena), (void *)(list)->items, (list)->count, \
+                                                    &(list)->capacity, sizeof *(list)->items);     \
+        (list)->items[(list)->count++] = item_;                                                    \
     } while (0)
 
 /* Visits a pointer to each item: `SW_EACH (p, &points) sum += p->x;` */
