@@ -186,6 +186,8 @@ static sw_status judge(attempt *current, sw_status status, sw_error *err)
     const int code = sw_http_status(current->client->http);
     if (code == 0 || status == SW_CANCELLED)
         return status;
+    if (code == 204 && current->request->may_be_empty)
+        return status;
     if (code == 200 && current->kind == BODY_HTML)
         return judge_html(current, err);
     if (current->kind == BODY_GARBLED) {
@@ -310,8 +312,11 @@ sw_status sw_client_get_json(sw_client *client, const char *target, sw_arena *ar
                              sw_error *err)
 {
     document received = {0};
-    const sw_request request = {target,        NULL,        false,    begin_document,
-                                read_document, finish_json, &received};
+    const sw_request request = {.target = target,
+                                .begin = begin_document,
+                                .read = read_document,
+                                .finish = finish_json,
+                                .context = &received};
     const sw_status status = sw_client_get(client, &request, err);
     sw_buf_release(&received.bytes);
     *out = sw_arena_json(arena, received.json);
@@ -322,8 +327,12 @@ sw_status sw_client_get_xml(sw_client *client, const char *target, sw_arena *are
                             sw_error *err)
 {
     document received = {0};
-    const sw_request request = {target,        NULL,       true,     begin_document,
-                                read_document, finish_xml, &received};
+    const sw_request request = {.target = target,
+                                .wants_xml = true,
+                                .begin = begin_document,
+                                .read = read_document,
+                                .finish = finish_xml,
+                                .context = &received};
     const sw_status status = sw_client_get(client, &request, err);
     out->size = received.bytes.size;
     out->data = sw_buf_finish(&received.bytes, arena);

@@ -39,6 +39,7 @@ typedef struct sw_request {
     sw_body_reader read;
     sw_status (*finish)(void *context, sw_error *err);
     void *context;
+    bool may_be_empty; /* HTTP 204 is then a success, with neither `read` nor `finish`. */
 } sw_request;
 
 /* SW_TRANSIENT once the retries are used up, and SW_DENIED for a rejected password. */

@@ -1,6 +1,7 @@
 #include "odata/pager.h"
 
 #include "base/text.h"
+#include "engine/batch.h"
 #include "net/url.h"
 #include "odata/scan.h"
 
@@ -35,9 +36,23 @@ static bool is_text(const char *token)
     return token && *token && sw_slice_is_utf8(sw_slice_of(token));
 }
 
+static const char *delta_token_of(sw_arena *arena, const char *target)
+{
+    const char *token = sw_url_parameter(arena, target, "!deltatoken");
+    return token ? token : sw_url_parameter(arena, target, "$deltatoken");
+}
+
+/* Whether `target` asks for a delta from its start. */
+static bool starts_delta(const char *target)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    return delta_token_of(&arena, target) && !sw_url_parameter(&arena, target, "$skiptoken") &&
+           !sw_url_parameter(&arena, target, "$skip");
+}
+
 /* A short or empty page does not mean the end; only the lack of a next link does. */
-static sw_status advance(sw_page_cursor *cursor, const sw_page *page, sw_arena *arena,
-                         sw_error *err)
+static sw_status advance(sw_page_cursor *cursor, const sw_page *page, json_t *visited,
+                         sw_arena *arena, sw_error *err)
 {
     SW_AUTO(sw_arena) scratch = {0};
     const char *link = page->next_link && *page->next_link ? page->next_link : page->delta_link;
@@ -45,13 +60,16 @@ static sw_status advance(sw_page_cursor *cursor, const sw_page *page, sw_arena *
     if (link)
         SW_TRY(sw_url_resolve(&scratch, cursor->next, link, &target, err));
     const char *skiptoken = sw_url_parameter(&scratch, target, "$skiptoken");
-    const char *delta_token = sw_url_parameter(&scratch, target, "!deltatoken");
+    const char *delta_token = delta_token_of(&scratch, target);
 
     /* Some systems put the delta link where the next link belongs. */
-    const bool continues = skiptoken || !delta_token || sw_url_parameter(&scratch, target, "$skip");
-    const bool has_next = link && link == page->next_link && continues;
-    if (has_next && sw_text_equal(target, cursor->next))
-        return sw_fail(err, SW_FAILED, "the service names a page as its own next page: %s", target);
+    const bool has_next = link && link == page->next_link && !starts_delta(target);
+    json_object_set_new_nocheck(visited, cursor->next, json_null());
+    if (has_next && json_object_get(visited, target))
+        return sw_fail(err, SW_FAILED, "the service names %s next page: %s",
+                       sw_text_equal(target, cursor->next) ? "a page as its own"
+                                                           : "an earlier page as the",
+                       target);
 
     cursor->next = has_next ? sw_arena_text(arena, target) : NULL;
     cursor->delta_token =
@@ -66,6 +84,8 @@ static sw_status advance(sw_page_cursor *cursor, const sw_page *page, sw_arena *
 sw_status sw_pager_read(const sw_pager *pager, sw_page_cursor *cursor, sw_arena *arena,
                         sw_error *err)
 {
+    SW_AUTO(sw_arena) scratch = {0};
+    json_t *visited = sw_arena_json(&scratch, json_object());
     while (cursor->next) {
         page_read read = {.pager = pager, .cursor = cursor};
         const sw_request request = {.target = cursor->next,
@@ -73,9 +93,10 @@ sw_status sw_pager_read(const sw_pager *pager, sw_page_cursor *cursor, sw_arena 
                                     .begin = begin_page,
                                     .read = read_page,
                                     .finish = finish_page,
-                                    .context = &read};
+                                    .context = &read,
+                                    .may_be_empty = starts_delta(cursor->next)};
         SW_TRY(sw_client_get(pager->client, &request, err));
-        SW_TRY(advance(cursor, &read.page, arena, err));
+        SW_TRY(advance(cursor, &read.page, visited, arena, err));
         SW_TRY(pager->on_page(pager->context, cursor, &read.page, err));
     }
     return SW_OK;
