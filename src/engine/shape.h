@@ -8,8 +8,11 @@
 
 typedef struct sw_shape {
     sw_fields columns;
-    sw_strings key;         /* What makes two rows versions of one thing. May be empty. */
+    sw_strings
+        key; /* What makes two rows versions of one thing: the table's key or a part of it. */
     sw_strings bookkeeping; /* Columns that do not count when rows are compared. */
+    const char
+        *is_difference; /* SQL that is true for a row whose amounts are to be added; or NULL. */
 
     /* The rows are changes, applied in the order of _fetch_seq. Bound for a table with a key they
      * carry SW_DELETED; bound for a log, _dml_status. */

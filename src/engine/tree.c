@@ -35,12 +35,34 @@ sw_status sw_tree_parse(sw_engine *engine, const char *sql, sw_arena *arena, jso
     return SW_OK;
 }
 
+/* DuckDB spells the DOUBLE 1e0 as 1.0, which it would read back as a DECIMAL. */
+static json_t *with_doubles_cast(sw_arena *arena, const json_t *tree)
+{
+    json_t *copy = sw_arena_json(arena, json_deep_copy(tree));
+    const sw_nodes constants = sw_tree_find(arena, copy, "VALUE_CONSTANT");
+    SW_EACH (constant, &constants) {
+        json_t *value = json_object_get(*constant, "value");
+        json_t *type = json_object_get(value, "type");
+        if (!sw_text_equal(sw_json_text(type, "id"), "DOUBLE"))
+            continue;
+        const char *digits = sw_arena_json_text(arena, json_object_get(value, "value"));
+        json_t *text =
+            json_pack("{ss ss s{s{ss} sb ss}}", "class", "CONSTANT", "type", "VALUE_CONSTANT",
+                      "value", "type", "id", "VARCHAR", "is_null", false, "value", digits);
+        json_object_update_new(*constant, json_pack("{ss ss so sO sb}", "class", "CAST", "type",
+                                                    "OPERATOR_CAST", "child", text, "cast_type",
+                                                    type, "try_cast", false));
+        json_object_del(*constant, "value");
+    }
+    return copy;
+}
+
 sw_status sw_tree_sql(sw_engine *engine, const json_t *select, sw_arena *arena, const char **out,
                       sw_error *err)
 {
     const char *document =
         sw_arena_printf(arena, "{\"error\":false,\"statements\":[{\"node\":%s}]}",
-                        sw_arena_json_text(arena, select));
+                        sw_arena_json_text(arena, with_doubles_cast(arena, select)));
     sw_strings cells;
     SW_TRY(sw_engine_cells(engine,
                            sw_arena_printf(arena,

@@ -55,12 +55,14 @@ static sw_status drop_table(const sw_draft *draft, const sw_drop *drop, sw_error
                        "%s.%s has just been written to, and can no longer change so", id.database,
                        id.name);
     /* Another engine's table may share its folder with anything. */
-    if (drop->delete_data &&
-        !sw_text_equal(table->location, sw_catalog_location(catalog, draft->wiring.arena, id))) {
-        sw_error_set(
-            err, SW_INVALID,
-            "the files of %s.%s lie at %s, which Sapwood did not choose and will not delete",
-            id.database, id.name, table->location);
+    bool shared =
+        !sw_text_equal(table->location, sw_catalog_location(catalog, draft->wiring.arena, id));
+    if (drop->delete_data && !shared)
+        SW_TRY(sw_location_is_shared(catalog, id, table->location, &shared, err));
+    if (drop->delete_data && shared) {
+        sw_error_set(err, SW_INVALID,
+                     "the files of %s.%s lie at %s, which may hold another table's too",
+                     id.database, id.name, table->location);
         return sw_error_hint(err, "drop it without DELETE_DATA");
     }
     SW_TRY(sw_catalog_drop(catalog, id, err));

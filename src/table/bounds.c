@@ -32,9 +32,10 @@ static bool lies_below(const sw_type *type, const sw_column_stats *a, const sw_c
            sw_value_compare(type, a->upper, b->lower) < 0;
 }
 
-static bool may_share_a_key(const sw_metadata *table, const sw_data_file *a, const sw_data_file *b)
+static bool may_share_a_key(const sw_metadata *table, const sw_strings *key, const sw_data_file *a,
+                            const sw_data_file *b)
 {
-    SW_EACH (name, &table->key) {
+    SW_EACH (name, key) {
         const sw_field *column = sw_fields_find(&table->columns, *name);
         const sw_column_stats *in_a = sw_data_file_stats(a, column->id);
         const sw_column_stats *in_b = sw_data_file_stats(b, column->id);
@@ -44,13 +45,14 @@ static bool may_share_a_key(const sw_metadata *table, const sw_data_file *a, con
     return true;
 }
 
-sw_data_files sw_files_overlapping(const sw_metadata *table, const sw_data_files *files,
-                                   const sw_data_files *probes, sw_arena *arena)
+sw_data_files sw_files_overlapping(const sw_metadata *table, const sw_strings *key,
+                                   const sw_data_files *files, const sw_data_files *probes,
+                                   sw_arena *arena)
 {
     sw_data_files kept = {0};
     SW_EACH (file, files)
         SW_EACH (probe, probes)
-            if (may_share_a_key(table, file, probe)) {
+            if (may_share_a_key(table, key, file, probe)) {
                 SW_PUSH(arena, &kept, *file);
                 break;
             }

@@ -13,5 +13,6 @@ typedef struct sw_range {
 sw_range sw_files_range(const sw_metadata *table, const sw_data_files *files, const char *column);
 
 /* Those of `files` that may share a key with one of `probes`. */
-sw_data_files sw_files_overlapping(const sw_metadata *table, const sw_data_files *files,
-                                   const sw_data_files *probes, sw_arena *arena);
+sw_data_files sw_files_overlapping(const sw_metadata *table, const sw_strings *key,
+                                   const sw_data_files *files, const sw_data_files *probes,
+                                   sw_arena *arena);

@@ -49,12 +49,9 @@ const char *sw_table_version(const sw_metadata *table, sw_arena *arena)
                            snapshot ? snapshot->id : 0);
 }
 
-const sw_snapshot *sw_table_load_snapshot(const sw_metadata *table, const char *load)
+bool sw_snapshot_is_of_load(const sw_snapshot *snapshot, const char *load)
 {
-    SW_EACH (snapshot, &table->snapshots)
-        if (sw_text_equal(sw_snapshot_summary(snapshot, LOAD_ENTRY), load))
-            return snapshot;
-    return NULL;
+    return sw_text_equal(sw_snapshot_summary(snapshot, LOAD_ENTRY), load);
 }
 
 sw_status sw_table_record(sw_store *store, sw_metadata *table, const char *job,

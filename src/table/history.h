@@ -12,8 +12,8 @@ int64_t sw_table_last_sequence(const sw_metadata *table);
 /* Text that changes whenever the table's rows or columns do, but not with a position alone. */
 const char *sw_table_version(const sw_metadata *table, sw_arena *arena);
 
-/* The snapshot that added the files of `load`, or NULL. */
-const sw_snapshot *sw_table_load_snapshot(const sw_metadata *table, const char *load);
+/* Whether it added files of `load`. */
+bool sw_snapshot_is_of_load(const sw_snapshot *snapshot, const char *load);
 
 /* Adds a snapshot with `files`, which may be none, and the job's `position`, which may be NULL. */
 SW_NODISCARD sw_status sw_table_record(sw_store *store, sw_metadata *table, const char *job,

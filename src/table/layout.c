@@ -35,6 +35,24 @@ sw_status sw_table_find(sw_catalog *catalog, sw_table_id id, sw_arena *arena, sw
     return status == SW_NOT_FOUND ? SW_OK : status;
 }
 
+sw_status sw_location_is_shared(sw_catalog *catalog, sw_table_id id, const char *location,
+                                bool *out, sw_error *err)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    sw_table_ids all = {0};
+    SW_TRY(sw_catalog_list(catalog, &arena, &all, err));
+    *out = false;
+    SW_EACH (other, &all) {
+        SW_AUTO(sw_arena) scratch = {0};
+        sw_metadata *table = NULL;
+        sw_error ignored; /* A table that Sapwood cannot read is none that it made. */
+        if (!(sw_text_equal(other->database, id.database) && sw_text_equal(other->name, id.name)) &&
+            sw_catalog_load(catalog, *other, &scratch, &table, &ignored) == SW_OK)
+            *out |= sw_text_equal(table->location, location);
+    }
+    return SW_OK;
+}
+
 /* The digits before the point that an exact number needs; -1 for other types. */
 static int whole_digits(const sw_type *type)
 {

@@ -85,10 +85,14 @@ static const char *digest_sql(const merge *m)
                                !sw_strings_contain(&shape->bookkeeping, column->name));
         if (!counts)
             continue;
-        sw_buf_separate(&arguments, ", ");
-        sw_buf_printf(&arguments, "%s, 'ASC NULLS LAST'", sw_sql_name(m->arena, column->name));
+        const char *name = sw_sql_name(m->arena, column->name);
+        sw_buf_printf(&arguments, ", %s, 'ASC NULLS LAST'", name);
+        if (column->type.kind == SW_FLOAT || column->type.kind == SW_DOUBLE) /* Or 0 would be -0. */
+            sw_buf_printf(&arguments, ", %s = 0 AND signbit(%s), 'ASC NULLS LAST'", name, name);
     }
-    return sw_arena_printf(m->arena, "md5_number(create_sort_key(%s))", sw_buf_text(&arguments));
+    /* Without the text in front, a short key would be a number, which md5 does not take. */
+    return sw_arena_printf(m->arena, "md5_number(create_sort_key('', 'ASC NULLS LAST'%s))",
+                           sw_buf_text(&arguments));
 }
 
 /* Whether the staged files can be committed without looking at their rows any further. */
@@ -246,14 +250,30 @@ static sw_status remove_rows(const merge *m, sw_error *err)
                                   m->arena, &m->result->files, err);
 }
 
+/* A new read is compared with the last row of each key, which must therefore be that key's state.
+ */
+static sw_status check_log_is_comparable(const merge *m, sw_error *err)
+{
+    const char *is_difference = m->request->shape->is_difference;
+    int64_t differences = 0;
+    if (is_difference)
+        SW_TRY(sw_engine_number(m->table->engine,
+                                sw_arena_printf(m->arena, "SELECT count(*) FROM (%s) WHERE %s",
+                                                sw_scan_sql(m->table, &m->live, m->arena),
+                                                is_difference),
+                                &differences, err));
+    if (m->key.count && !differences)
+        return SW_OK;
+    sw_error_set(err, SW_INVALID, "the log %s, so a new read cannot be compared with it",
+                 differences ? "holds additive changes"
+                             : "already holds rows, and they have no key");
+    return sw_error_hint(err, "load into a new log, with `sapwood resync JOB FILE`");
+}
+
 static sw_status merge_rows(merge *m, sw_error *err)
 {
-    if (m->is_log && !m->key.count) {
-        sw_error_set(err, SW_INVALID,
-                     "the log already holds rows, and without a key a new read "
-                     "cannot be compared with them");
-        return sw_error_hint(err, "load into a table with a PRIMARY KEY, or into a new log");
-    }
+    if (m->is_log)
+        SW_TRY(check_log_is_comparable(m, err));
     describe_key(m);
     m->digest = m->compares ? digest_sql(m) : "NULL";
     SW_TRY(find_incoming(m, err));
@@ -292,7 +312,7 @@ sw_status sw_table_merge(const sw_table *table, const sw_merge_request *request,
                .result = out,
                .is_log = !metadata->key.count && !request->shape->derived,
                .compares = request->mode != SW_LOAD_CHANGES,
-               .key = metadata->key.count ? metadata->key : request->shape->key,
+               .key = request->shape->key.count ? request->shape->key : metadata->key,
                .staged_rows = count_rows(&request->staged),
                .staged_sql = sw_scan_sql(table, &(sw_live_files){.data = request->staged}, arena)};
     const bool whole = request->mode == SW_LOAD_WHOLE;
@@ -302,7 +322,7 @@ sw_status sw_table_merge(const sw_table *table, const sw_merge_request *request,
     if (!m.is_log || m.compares)
         SW_TRY(sw_table_live_files(table, arena, &m.live, err));
     if (!whole && !m.is_log)
-        m.live.data = sw_files_overlapping(metadata, &m.live.data, &request->staged, arena);
+        m.live.data = sw_files_overlapping(metadata, &m.key, &m.live.data, &request->staged, arena);
     bool adopt = false;
     SW_TRY(can_adopt(&m, &adopt, err));
     if (adopt)

@@ -2,9 +2,18 @@
 
 #include "engine/sql.h"
 
+#define NAME_MAPPING_PROPERTY "schema.name-mapping.default"
+
 sw_status sw_table_live_files(const sw_table *table, sw_arena *arena, sw_live_files *out,
                               sw_error *err)
 {
+    /* Such files would read as NULL in every column. */
+    if (sw_metadata_property(table->metadata, NAME_MAPPING_PROPERTY))
+        return sw_fail(
+            err, SW_FAILED,
+            "the table at %s has imported files without field ids (" NAME_MAPPING_PROPERTY
+            "), which are not supported",
+            table->metadata->location);
     sw_data_files all = {0};
     SW_TRY(sw_snapshot_files(table->store, table->metadata, table->metadata->current, arena, &all,
                              err));

@@ -123,6 +123,20 @@ static sw_status filter_stars(sw_engine *engine, json_t *tree, const sw_strings 
     return SW_OK;
 }
 
+/* It would join on the system columns too, which every input then shows. */
+static sw_status refuse_natural_joins(json_t *tree, sw_arena *arena, sw_error *err)
+{
+    const sw_nodes joins = sw_tree_find(arena, tree, "JOIN");
+    SW_EACH (join, &joins)
+        if (sw_text_equal(sw_json_text(*join, "ref_type"), "NATURAL")) {
+            sw_error_set(
+                err, SW_INVALID,
+                "NATURAL JOIN cannot stand in a view that uses system columns, LAST or FIRST");
+            return sw_error_hint(err, "name the columns with USING");
+        }
+    return SW_OK;
+}
+
 sw_status sw_view_query_parse(sw_engine *engine, const sw_query *written, sw_arena *arena,
                               sw_view_query *out, sw_span *place, sw_error *err)
 {
@@ -137,6 +151,7 @@ sw_status sw_view_query_parse(sw_engine *engine, const sw_query *written, sw_are
     out->system_columns = find_system_columns(tree, arena);
     if (!out->system_columns.count)
         return SW_OK;
+    SW_TRY(refuse_natural_joins(tree, arena, err));
     SW_TRY(filter_stars(engine, tree, &out->system_columns, arena, err));
     return sw_tree_sql(engine, tree, arena, &out->sql, err);
 }

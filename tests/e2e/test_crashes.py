@@ -2,15 +2,17 @@
 
 import random
 import signal
+import sqlite3
 import subprocess
 import time
+from contextlib import closing, contextmanager
 
 import pytest
 from pyiceberg.exceptions import NoSuchTableError
 
 from sapwood.sandbox import CutBody, Sandbox, Stall
 
-from .harness import PATIENCE, Lake, bag, connection, job
+from .harness import PATIENCE, Lake, bag, connection, job, wait_for
 from .sap_support import (
     LOG,
     assert_current,
@@ -38,17 +40,25 @@ def duration_of_run(lake, script):
     return time.monotonic() - started
 
 
-def kill_within(lake, script, seconds):
-    process = lake.start("run", lake.file(script), "--once")
-    try:
-        process.popen.wait(seconds)
-    except subprocess.TimeoutExpired:
-        process.popen.kill()
-    assert process.wait() in {0, -signal.SIGKILL}, process.stderr
+@pytest.fixture
+def kill_within():
+    statuses = []
+
+    def run_and_kill(lake, script, seconds):
+        process = lake.start("run", lake.file(script), "--once")
+        try:
+            process.popen.wait(seconds)
+        except subprocess.TimeoutExpired:
+            process.popen.kill()
+        statuses.append(process.wait())
+        assert statuses[-1] in {0, -signal.SIGKILL}, process.stderr
+
+    yield run_and_kill
+    assert -signal.SIGKILL in statuses
 
 
 @keyed_and_log
-def test_kills_during_initial_loads(tmp_path, target):
+def test_kills_during_initial_loads(tmp_path, target, kill_within):
     chance = random.Random(1)
     with Sandbox(materials=120) as sap:
         script = pipeline(sap, target, **SMALL_STEPS)
@@ -68,7 +78,7 @@ def test_kills_during_initial_loads(tmp_path, target):
 
 @keyed_and_log
 @pytest.mark.parametrize("replay_adds_changes", [False, True])
-def test_kills_during_deltas(lake, sap, target, replay_adds_changes):
+def test_kills_during_deltas(lake, sap, target, replay_adds_changes, kill_within):
     chance = random.Random(2)
     sap.switches.set(before_images=True, replay_adds_changes=replay_adds_changes)
     script = pipeline(sap, target, **SMALL_STEPS)
@@ -88,7 +98,7 @@ def test_kills_during_deltas(lake, sap, target, replay_adds_changes):
     assert len(initial_loads(sap)) == 1
 
 
-def test_kills_during_full_reads_with_rejects_and_a_view(lake, sap):
+def test_kills_during_full_reads_with_rejects_and_a_view(lake, sap, kill_within):
     chance = random.Random(3)
     script = (
         pipeline(sap, ENABLE_CDC="FALSE", **SMALL_STEPS)
@@ -198,9 +208,45 @@ def test_a_page_too_large_to_hold_is_taken_back_whole(lake):
         sap.inject(CutBody(0.97), match="$skiptoken")
         script = connection(sap) + "CREATE TABLE sap.t;" + job(sap.sales_items, PAGE_SIZE=50_000)
         assert "trying again" in lake.run(script, "--memory-limit", "200MB").stderr
-        assert len(initial_loads(sap)) == 1
+        assert len(reads(sap, sap.sales_items)) == 3
     rows = lake.rows(selected_fields=("vbeln", "posnr", "_fetch_seq"))
     assert sorted(row["_fetch_seq"] for row in rows) == list(range(1, 100_001))
     assert len(bag(rows)) == 100_000
     assert len(lake.table().scan().plan_files()) == 2
     assert_no_stray_files(lake)
+
+
+@contextmanager
+def failing(database, event):
+    """Makes SQLite refuse one kind of write, as a failing disk would."""
+    with closing(sqlite3.connect(database, isolation_level=None)) as db:
+        db.execute(f"CREATE TRIGGER fail BEFORE {event} BEGIN SELECT json('{{'); END")
+        yield
+        db.execute("DROP TRIGGER fail")
+
+
+@pytest.mark.parametrize("name", ["sap.t", "sap.renamed"])
+def test_a_note_that_outlives_its_commit_costs_no_committed_file(lake, sap, name):
+    script = connection(sap) + job(sap.groups)
+    lake.run(script)
+    sap.groups.update(("L001", "E"), TXTSH="Screws")
+    with failing(lake.home / "home.db", "DELETE ON notes"):
+        lake.run(script, status=1)
+    if name != "sap.t":
+        lake.catalog().rename_table("sap.t", name)
+    lake.run(script)
+    assert bag(lake.rows(name)) == bag(sap.groups.rows())
+
+
+@pytest.mark.sanitize
+def test_rejects_that_are_committed_twice_keep_their_files(lake, sap):
+    script = pipeline(sap)
+    lake.run(script)
+    sap.materials.corrupt(f"{3:018}", "BRGEW", '"heavy"')
+    with failing(lake.home / "catalog.db", "UPDATE ON iceberg_tables WHEN new.table_name = 't'"):
+        process = lake.start("run", "--once")
+        wait_for(lambda: "could not be read" in process.stderr)
+        assert process.stop(signal.SIGTERM) == 1
+    lake.table("sap.t_rejects").delete()
+    assert "resuming" in lake.run(script).stderr
+    assert len(lake.rows("sap.t_rejects")) == 1

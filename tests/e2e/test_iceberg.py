@@ -6,6 +6,7 @@ import random
 from datetime import date
 from decimal import Decimal
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyiceberg import expressions
@@ -255,3 +256,26 @@ def test_a_wide_table_fits_in_little_memory(lake, sap):
         sap.materials.add_field(f"FIELD{number}", "Edm.String", label="Field", max_length=20)
     lake.run(pipeline(sap), "--memory-limit", "500MB")
     assert bag(lake.rows()) == bag(sap.materials.rows())
+
+
+def test_imported_files_without_field_ids_are_refused(lake, sap):
+    script = pipeline(sap)
+    lake.run(script)
+    table = lake.table()
+    rows = table.scan().to_arrow()
+    bare = rows.cast(pa.schema(field.remove_metadata() for field in rows.schema))
+    pq.write_table(bare, lake.folder / "imported.parquet")
+    table.delete()
+    table.add_files([f"file://{lake.folder}/imported.parquet"])
+    sap.materials.churn(5)
+    assert "without field ids" in lake.run(script, status=1).stderr
+
+
+def test_a_renamed_table_keeps_its_files_in_the_folder_that_it_shares(lake, sap):
+    script = connection(sap) + job(sap.groups)
+    lake.run(script)
+    lake.catalog().rename_table("sap.t", "sap.old")
+    lake.run(script)
+    drop = "DROP JOB load; DROP TABLE sap.t DELETE_DATA = TRUE"
+    assert "another table's" in lake.call("sql", drop, status=2).stderr
+    assert bag(lake.rows("sap.old")) == bag(sap.groups.rows())

@@ -126,3 +126,26 @@ def test_an_edit_that_does_not_bind_leaves_the_view_as_it_was(lake, sap):
     lake.run(materials(sap, "SELECT matnr FROM sap.t"))
     assert "matnr" in lake.run(materials(sap, "SELECT matrn FROM sap.t"), status=2).stderr
     assert bag(lake.rows("sap.v")) == bag(project(sap.materials.rows(), "MATNR"))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("true", "false", False),
+        ("1", "2", 2),
+        ("DATE '2020-01-01'", "NULL::DATE", None),
+        ("0.0::DOUBLE", "'-0.0'::DOUBLE", -0.0),
+    ],
+)
+def test_a_view_of_one_small_value_follows_its_query(lake, first, second, expected):
+    for value in (first, second):
+        lake.run(view(f"SELECT {value} AS x"))
+    assert repr(lake.rows("sap.v")) == repr([{"x": expected}])
+
+
+def test_naming_a_system_column_changes_no_other_meaning(lake, sap):
+    jobs = connection(sap) + job(sap.materials) + job(sap.groups, "sap.g", "groups")
+    lake.run(jobs + view("SELECT 0.1e0 + 0.2e0 AS x, max($fetch_seq) AS last FROM sap.t"))
+    assert lake.rows("sap.v") == [{"x": 0.1 + 0.2, "last": 60}]
+    natural = view("SELECT last(t.maktx) AS x FROM sap.t t NATURAL JOIN sap.g")
+    assert "USING" in lake.run(jobs + natural, status=2).stderr

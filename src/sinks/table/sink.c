@@ -202,32 +202,43 @@ static sw_status commit_rows(void *self, const sw_commit *commit, sw_committed *
                    err->message);
 }
 
+/* Names start at the load's id, since one folder has several spellings as a URI. If the load's own
+ * snapshots have expired, the current one holds what remains of its files. */
+static sw_status committed_names(sw_store *store, const sw_metadata *table, const char *load,
+                                 sw_arena *arena, sw_strings *out, sw_error *err)
+{
+    sw_data_files files = {0};
+    SW_EACH (snapshot, &table->snapshots)
+        if ((table->current && snapshot->id == table->current->id) ||
+            sw_snapshot_is_of_load(snapshot, load))
+            SW_TRY(sw_snapshot_files(store, table, snapshot, arena, &files, err));
+    SW_EACH (file, &files)
+        if (strstr(file->uri, load))
+            SW_PUSH(arena, out, strstr(file->uri, load));
+    return SW_OK;
+}
+
 static sw_status clean_load(void *self, const char *load, sw_error *err)
 {
     const table_sink *sink = self;
+    const sw_table_sink_config *config = &sink->config;
     SW_AUTO(sw_arena) arena = {0};
     sw_metadata *table = NULL;
-    SW_TRY(sw_table_find(sink->config.catalog, sink->config.table, &arena, &table, err));
+    SW_TRY(sw_table_find(config->catalog, config->table, &arena, &table, err));
     const char *folder = load_folder(sink, table, load, &arena);
-
     sw_strings present = {0};
     SW_TRY(sw_store_list(sink->store, folder, &arena, &present, err));
 
-    /* If the load's own snapshot has expired, the current one holds what remains of its files. */
-    sw_data_files live = {0};
-    if (table && present.count) {
-        const sw_snapshot *own = sw_table_load_snapshot(table, load);
-        SW_TRY(
-            sw_snapshot_files(sink->store, table, own ? own : table->current, &arena, &live, err));
-    }
-    /* Names are compared from the load's id on, since one folder has several spellings as a URI. */
     sw_strings committed = {0};
-    SW_EACH (file, &live)
-        if (strstr(file->uri, load))
-            SW_PUSH(&arena, &committed, strstr(file->uri, load));
+    bool renamed = false;
+    if (present.count && table)
+        SW_TRY(committed_names(sink->store, table, load, &arena, &committed, err));
+    else if (present.count)
+        SW_TRY(sw_location_is_shared(config->catalog, config->table,
+                                     sw_catalog_location(config->catalog, &arena, config->table),
+                                     &renamed, err));
     if (!committed.count)
-        return sw_store_remove(sink->store, folder, err);
-
+        return renamed ? SW_OK : sw_store_remove(sink->store, folder, err);
     SW_EACH (uri, &present)
         if (!sw_strings_contain(&committed, strstr(*uri, load)))
             SW_TRY(sw_store_remove(sink->store, *uri, err));
