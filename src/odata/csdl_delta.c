@@ -74,6 +74,12 @@ static void offer_delta_links(const search *s, const candidate *links)
                     c->set->delta_links_set = links->set->name;
         }
     }
+    /* A model may have no associations, and the unabbreviated name leaves no doubt. */
+    SW_EACH (c, &s->sets)
+        if (!c->set->delta_links_set &&
+            sw_text_equal(links->set->name,
+                          sw_arena_printf(s->csdl->scratch, "DeltaLinksOf%s", c->set->name)))
+            c->set->delta_links_set = links->set->name;
 }
 
 /* Ending a subscription is a plain GET too, so whatever resembles that function is refused. */

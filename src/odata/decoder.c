@@ -382,6 +382,7 @@ static sw_status finish(sw_decoder *decoder, sw_page *out, sw_error *err)
         .next_link = decoder->next_link.size ? decoder->next_link.data : NULL,
         .delta_link = decoder->delta_link.size ? decoder->delta_link.data : NULL,
         .unknown_names = sw_record_unknown_names(decoder->reader),
+        .absent_name = sw_rows_absent_name(decoder->rows),
     };
     return SW_OK;
 }

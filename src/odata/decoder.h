@@ -45,6 +45,7 @@ typedef struct sw_page {
     const char *next_link;    /* __next, or NULL. */
     const char *delta_link;   /* __delta, or NULL. */
     sw_strings unknown_names; /* The first few members that hold a plain value and are no column. */
+    const char *absent_name;  /* The first column that a record has ever lacked, or NULL. */
 } sw_page;
 
 /* Batches hold `columns` in their order, then two more: the record's sequence number (BIGINT), and

@@ -27,6 +27,7 @@ struct sw_rows {
     column *columns;            /* Two more than `count`: the sequence and the tombstone flag. */
     duckdb_logical_type *types; /* Likewise. */
     size_t vector_bytes;
+    const char *absent_name;
 
     duckdb_data_chunk batch; /* NULL until a record needs one. */
     size_t row;
@@ -115,6 +116,11 @@ void sw_rows_discard(sw_rows *rows)
     rows->string_bytes = 0;
     sw_buf_release(&rows->text);
     sw_buf_release(&rows->binary);
+}
+
+const char *sw_rows_absent_name(const sw_rows *rows)
+{
+    return rows->absent_name;
 }
 
 sw_status sw_rows_flush(sw_rows *rows, sw_error *err)
@@ -345,6 +351,8 @@ static void put_row(sw_rows *rows, const sw_record *record, sw_buf *reason)
         if (!problem)
             continue;
         put_null(c, row);
+        if (inside && !token->text.data && !rows->absent_name)
+            rows->absent_name = rows->wanted[i].property->name;
         if (!reason->size && (problem != no_value || rows->wanted[i].required))
             explain_column(reason, rows->wanted[i].property, token, problem);
     }

@@ -16,5 +16,8 @@ SW_NODISCARD sw_status sw_rows_add(sw_rows *rows, const sw_record *record, int64
 /* Hands over the rows that wait, if there are any. */
 SW_NODISCARD sw_status sw_rows_flush(sw_rows *rows, sw_error *err);
 
+/* The first column for which an entity had no member at all, or NULL. */
+const char *sw_rows_absent_name(const sw_rows *rows);
+
 /* Forgets the rows that wait. */
 void sw_rows_discard(sw_rows *rows);

@@ -203,3 +203,37 @@ def test_additive_records_sum_up_in_a_log(lake, sap):
     assert_current(lake, sap, LOG)
     total = sum(row["BRGEW"] for row in sap.materials.rows())
     assert sum(row["brgew"] for row in lake.rows()) == total
+
+
+@pytest.mark.parametrize("before_images", [False, True])
+def test_a_key_that_adds_to_saps_follows_rows_that_change_it(lake, sap, before_images):
+    sap.switches.set(before_images=before_images, delete_image="keys")
+    script = pipeline(sap, "CREATE TABLE sap.t PRIMARY KEY matnr, ersda, matkl;")
+    assert "warning" not in lake.run(script).stderr
+    sap.materials.update(matnr(1), MATKL="ZZ")
+    sap.materials.delete(matnr(2))
+    lake.run(script)
+    assert bag(lake.rows()) == bag(sap.materials.rows())
+
+
+def test_a_key_outside_saps_is_warned_of_and_follows_before_images(lake, sap):
+    sap.switches.before_images = True
+    script = pipeline(sap, "CREATE TABLE sap.t PRIMARY KEY tstmp;")
+    assert "fields outside SAP's key" in lake.run(script).stderr
+    sap.materials.update(matnr(1), TSTMP="1")
+    sap.materials.update(matnr(1), TSTMP="2")
+    sap.materials.update(matnr(2), MATKL="ZZ")
+    lake.run(script)
+    assert bag(lake.rows()) == bag(sap.materials.rows())
+
+
+def test_a_log_of_additive_changes_is_not_read_anew(lake, sap):
+    sap.switches.additive = True
+    script = pipeline(sap, LOG)
+    lake.run(script)
+    sap.materials.update(matnr(1), BRGEW="1000")
+    lake.run(script)
+    assert "holds additive changes" in lake.call("resync", "load", status=2).stderr
+    assert sum(row["brgew"] for row in lake.rows()) == sum(
+        row["BRGEW"] for row in sap.materials.rows()
+    )

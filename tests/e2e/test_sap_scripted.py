@@ -139,3 +139,46 @@ def test_a_field_of_an_unsupported_type_can_be_left_out(lake):
         assert "SELECTED_FIELDS" in run(lake, gateway, status=2).stderr
         run(lake, gateway, SELECTED_FIELDS="(Name)")
     assert bag(lake.rows()) == bag([ONE])
+
+
+ODQ = {"ODQ_CHANGEMODE": 'Type="Edm.String"', "ODQ_ENTITYCNTR": 'Type="Edm.Decimal" Precision="37"'}
+
+
+def odp(fields, *changes):
+    """Serves ONE as the initial load, then `changes` to it, each with its mode and counter."""
+    records = [{**row, "ODQ_CHANGEMODE": mode, "ODQ_ENTITYCNTR": n} for row, mode, n in changes]
+    return Gateway(
+        model({**FIELDS, **fields, **ODQ}, annotations='sap:change-tracking="true"'),
+        page({**ONE, "ODQ_CHANGEMODE": "C", "ODQ_ENTITYCNTR": 1}, delta="Things?!deltatoken='A'"),
+        page(*records, delta="Things?!deltatoken='B'"),
+    )
+
+
+@pytest.mark.parametrize(("mode", "counter"), [("R", -1), ("", -1), ("C", -1), ("d", 1), (None, 1)])
+def test_a_record_of_an_unknown_kind_overwrites_nothing(lake, mode, counter):
+    with odp({}, ({"Id": "1", "Name": ""}, mode, counter)) as gateway:
+        assert "cannot tell whether this user has a subscription" in run(lake, gateway).stderr
+        assert (
+            f'mode "{mode or ""}" and the counter {counter}' in run(lake, gateway, status=1).stderr
+        )
+    assert bag(lake.rows()) == bag([ONE])
+
+
+def test_an_update_with_counter_zero_is_additive_only_if_it_may_be(lake):
+    changed = {"Id": "1", "Name": "new", "Count": 5}
+    with odp({"Count": 'Type="Edm.Int32"'}, (changed, "U", 0)) as gateway:
+        assert "left the field Count out" in run(lake, gateway).stderr
+        assert "DELTA_MODE = IMAGES" in run(lake, gateway, status=1).stderr
+        gateway.responses.append(gateway.responses[-1])
+        gateway.responses.append(page(delta="Things?!deltatoken='B'"))
+        run(lake, gateway, DELTA_MODE="IMAGES")
+    assert bag(lake.rows()) == bag([changed])
+
+
+def test_without_amounts_an_update_with_counter_zero_is_the_row(lake):
+    with odp({}, ({"Id": "1", "Name": "new"}, "U", 0)) as gateway:
+        for _ in range(2):
+            run(lake, gateway, SELECTED_FIELDS="(Name)")
+    assert bag(lake.rows()) == bag([{"Id": "1", "Name": "new"}])
+    # The delta link did not repeat it.
+    assert ["$select" in target for target in gateway.targets] == [True, False]

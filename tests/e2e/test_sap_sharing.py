@@ -50,7 +50,8 @@ def test_a_resync_spares_the_other_jobs_rows_and_says_what_it_cannot_do(lake, sa
 
 
 def test_two_systems_keep_their_own_positions_in_one_log(lake, sap):
-    with Sandbox(materials=20, seed=2) as second:
+    # Its materials equal the first twenty of the other system, and still count.
+    with Sandbox(materials=20) as second:
         script = connection(sap) + connection(second, "other") + LOG + job(sap.materials)
         script += job(second.materials, name="rest", via="other")
         lake.run(script)

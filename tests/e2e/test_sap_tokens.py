@@ -238,3 +238,38 @@ def test_a_resync_leaves_the_history_of_a_log_alone(lake, sap):
     history = sap.materials.delivered(sap.user)
     lake.call("resync", "load")
     assert [plain(row) for row in log_rows(lake)] == history
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("CLIENT = '100'", "CLIENT = '200'"), ("USER = 'EXTRACT'", "USER = 'OTHER'")]
+)
+def test_a_token_is_not_taken_to_another_client_or_user(lake, sap, old, new):
+    lake.run(pipeline(sap))
+    asked = len(sap.requests)
+    stderr = lake.run(pipeline(sap).replace(old, new), status=2).stderr
+    assert f"{old.split()[0]} has changed" in stderr
+    assert len(sap.requests) == asked
+
+
+def test_another_address_is_warned_of_once(lake, sap):
+    lake.run(pipeline(sap))
+    moved = pipeline(sap).replace("127.0.0.1", "localhost")
+    assert f"its rows came from {sap.url}" in lake.run(moved).stderr
+    assert "warning" not in lake.run(moved).stderr
+
+
+def test_a_sample_does_not_replace_a_whole_table(lake, sap):
+    sample = pipeline(sap, entity=sap.groups, FILTER_PREDICATE="'limit 1'")
+    assert "sample: 1 rows read" in lake.run(sample).stderr
+    lake.run(pipeline(sap, entity=sap.groups))
+    assert "FILTER_PREDICATE has changed" in lake.run(sample, status=2).stderr
+    assert bag(lake.rows()) == bag(sap.groups.rows())
+
+
+@pytest.mark.parametrize("foreign", [False, True])
+def test_the_list_of_tokens_stands_in_for_a_function_that_fails(lake, sap, foreign):
+    sap.inject(404, times=None, match="SubscribedTo")
+    if foreign:
+        sap.materials.subscribe(sap.user)
+    lake.run(pipeline(sap), status=int(foreign))
+    assert len(initial_loads(sap)) == (not foreign)

@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "net/url.h"
 #include "odata/pager.h"
 #include "sources/sap/state.h"
 
@@ -17,6 +18,7 @@ typedef struct reading {
     int64_t delivered_at_mark;
     sw_token_evidence evidence;
     sw_strings strangers; /* Members that $metadata has been asked about again. */
+    bool warned_of_absence;
 } reading;
 
 static sw_status on_batch(void *context, duckdb_data_chunk batch, size_t bytes, sw_error *err)
@@ -64,7 +66,9 @@ static sw_status on_bad_record(void *context, const sw_bad_record *record, bool 
     /* A delete always arrives, and needs only its key. A table with a key stores nothing of a
      * delete or a before image, so there nothing of them is lost. */
     const sw_selection *selection = &read->sap->selection;
-    *keep = (key || !selection->shape.key.count) && (record->removed || sw_text_equal(mode, "D"));
+    const bool deletes = record->removed || sw_text_equal(mode, "D") ||
+                         (is_before_image && selection->key_can_change);
+    *keep = deletes && (key || !selection->shape.key.count);
     if (!selection->is_log && (*keep || is_before_image))
         return SW_OK;
     return sw_output_reject(
@@ -162,6 +166,12 @@ static sw_status recover_token(reading *read, const sw_page_cursor *cursor, cons
                read->sap->config->job, *out);
         return SW_OK;
     }
+    if (!evidence->after.list.count) {
+        sw_error_set(err, SW_FAILED,
+                     "SAP sent no delta link, and lists no tokens; nothing was committed");
+        return sw_error_hint(err, "check that the user may read the service's delta links; if it "
+                                  "does not track changes, set ENABLE_CDC = FALSE");
+    }
     sw_error_set(err, SW_FAILED,
                  "SAP sent no delta link, and none of the tokens that it lists provably "
                  "belongs to this request; nothing was committed");
@@ -172,13 +182,41 @@ static sw_status recover_token(reading *read, const sw_page_cursor *cursor, cons
         read->sap->config->job);
 }
 
+/* Deltas repeat as much of the selection as SAP's link does: some systems refuse any more. */
+static const char *query_of_link(const reading *read, const sw_page *page)
+{
+    static const char *const names[] = {"$select", "$filter"};
+    const char *link = page->delta_link ? page->delta_link : page->next_link;
+    const char *query = "?$format=json";
+    for (size_t i = 0; i < SW_COUNT(names); i++) {
+        const char *ours = sw_url_parameter(read->arena, read->sap->query, names[i]);
+        if (ours && sw_url_parameter(read->arena, link, names[i]))
+            query = sw_url_with(read->arena, query, names[i], ours);
+    }
+    return query;
+}
+
+static void warn_of_absence(reading *read, const sw_page *page)
+{
+    const sw_shape *shape = &read->sap->selection.shape;
+    const sw_field *column =
+        page->absent_name ? sw_fields_find(&shape->columns, page->absent_name) : NULL;
+    if (!column || read->warned_of_absence || sw_strings_contain(&shape->bookkeeping, column->name))
+        return;
+    read->warned_of_absence = true;
+    sw_log(SW_WARNING, "%s: SAP left the field %s out of some records, so it is NULL there",
+           read->sap->config->job, page->absent_name);
+}
+
 static sw_status on_page(void *context, sw_page_cursor *cursor, const sw_page *page, sw_error *err)
 {
     reading *read = context;
     SW_TRY(check_strangers(read, page, err));
+    warn_of_absence(read, page);
     if (read->limit >= 0 && cursor->sequence - read->first_sequence >= read->limit)
         cursor->next = NULL;
     const char *token = read->tracked ? cursor->delta_token : NULL;
+    const char *query = token ? query_of_link(read, page) : NULL;
     if (read->tracked && !cursor->next && !token)
         SW_TRY(recover_token(read, cursor, &token, err));
     const char *base = read->evidence.base;
@@ -192,10 +230,10 @@ static sw_status on_page(void *context, sw_page_cursor *cursor, const sw_page *p
                         (read->asked_twice || sw_delta_links_follow(&read->evidence.before, base));
     read->delivered_at_mark = read->delivered;
     return sw_output_mark(read->output,
-                          json_pack("{ss* sI sI ss* ss* sb so*}", "next", cursor->next, "sequence",
-                                    (json_int_t)cursor->sequence, "pages",
+                          json_pack("{ss* sI sI ss* ss* ss* sb so*}", "next", cursor->next,
+                                    "sequence", (json_int_t)cursor->sequence, "pages",
                                     (json_int_t)cursor->pages, "skiptoken", cursor->skiptoken,
-                                    "token", token, "behind", behind, "listed",
+                                    "token", token, "query", query, "behind", behind, "listed",
                                     links_to_json(&read->evidence.before)),
                           err);
 }
@@ -212,15 +250,15 @@ static sw_status explain_refused_token(reading *read, sw_error *err)
     sw_sap *sap = read->sap;
     const char *token = read->evidence.base;
     const int refusal = sw_client_refusal(sap->client);
-    bool subscribed = true;
+    sw_subscribed state = SW_SUBSCRIBED_UNKNOWN;
     sw_delta_links links;
     sw_error ignored;
-    if (sw_subscription_exists(&sap->subscription, &subscribed, &ignored) != SW_OK ||
+    if (sw_subscription_state(&sap->subscription, &state, &ignored) != SW_OK ||
         sw_subscription_links(&sap->subscription, read->arena, &links, &ignored) != SW_OK)
         return err->status;
 
     const char *cause = NULL;
-    if (!subscribed)
+    if (state == SW_NOT_SUBSCRIBED)
         cause = "the subscription has ended";
     else if (links.known && !sw_delta_links_find(&links, token))
         cause =

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "net/url.h"
+#include "sources/sap/connection.h"
 
 const sw_option sw_sap_options[] = {
     {"ENTITY_NAME", SW_OPTION_TEXT,
@@ -21,6 +22,9 @@ const sw_option sw_sap_options[] = {
     {"ON_TOKEN_LOST", SW_OPTION_CHOICE,
      "Whether to stop or to load anew when SAP no longer knows the token", .fallback = "FAIL",
      .choices = "FAIL, RESYNC"},
+    {"DELTA_MODE", SW_OPTION_CHOICE,
+     "With IMAGES, an update whose counter is 0 is a whole row, not differences",
+     .fallback = "AUTO", .choices = "AUTO, IMAGES"},
     {"PAGE_SIZE", SW_OPTION_INTEGER, "The rows to ask for in each response", .fallback = "50000",
      .minimum = 1, .maximum = 2000000000},
     {0},
@@ -59,8 +63,12 @@ sw_status sw_sap_request_parse(const sw_source_config *config, sw_arena *arena, 
                                sw_error *err)
 {
     const sw_options options = config->options;
-    *out = (sw_sap_request){.filter_text = sw_options_literal(options, "FILTER_PREDICATE")};
+    *out = (sw_sap_request){.filter_text = sw_options_literal(options, "FILTER_PREDICATE"),
+                            .images_only = sw_options_is(options, "DELTA_MODE", "IMAGES")};
     SW_TRY(locate(options, arena, out, err));
+    sw_error ignored; /* A check needs no variable to be set; opening the source reports it. */
+    if (sw_sap_gateway_address(config->connection, arena, &out->address, &ignored) != SW_OK)
+        out->address = (sw_gateway){0};
     const sw_strings fields = sw_options_names(options, "SELECTED_FIELDS", arena);
     SW_EACH (field, &fields) {
         const char *name = sw_text_lower(arena, *field);
@@ -90,8 +98,16 @@ static const char *voiding_edit(const sw_source_config *config, const sw_sap_req
     if (request->adopted_token &&
         !sw_text_equal(sw_json_text(stored, "adopted"), request->adopted_token))
         return "DELTA_TOKEN";
+    const sw_gateway *address = &request->address;
+    if (address->origin && !sw_text_equal(sw_json_text(stored, "client"), address->client))
+        return "CLIENT";
+    /* A sample would delete all other rows. */
+    if (request->filter.limit >= 0 && !sw_json_flag(stored, "sample"))
+        return "FILTER_PREDICATE";
     if (!sw_json_text(stored, "token") || sw_options_is(config->options, "ENABLE_CDC", "FALSE"))
         return NULL;
+    if (address->origin && !sw_text_equal_fold(sw_json_text(stored, "user"), address->user))
+        return "USER";
 
     sw_strings fields = {0};
     const json_t *list = json_object_get(stored, "fields");
@@ -105,8 +121,7 @@ static const char *voiding_edit(const sw_source_config *config, const sw_sap_req
     sw_error ignored;
     const bool same = sw_filter_parse(config->engine, sw_json_text(stored, "filter"), arena,
                                       &filter, &ignored) == SW_OK &&
-                      sw_text_equal(filter.sql, request->filter.sql) &&
-                      filter.limit == request->filter.limit;
+                      sw_text_equal(filter.sql, request->filter.sql);
     return same ? NULL : "FILTER_PREDICATE";
 }
 
@@ -115,7 +130,8 @@ sw_status sw_sap_position_parse(const sw_source_config *config, const sw_sap_req
                                 sw_error *err)
 {
     const json_t *stored = sw_json_parse(arena, text);
-    *out = (sw_sap_position){sw_json_text(stored, "token"), sw_json_text(stored, "query")};
+    *out = (sw_sap_position){sw_json_text(stored, "token"), sw_json_text(stored, "query"),
+                             sw_json_text(stored, "origin")};
     const char *edited = text ? voiding_edit(config, request, stored, arena) : NULL;
     if (!edited)
         return SW_OK;
@@ -130,15 +146,18 @@ sw_status sw_sap_position_parse(const sw_source_config *config, const sw_sap_req
 const char *sw_sap_position_text(const sw_sap_request *request, sw_sap_position position,
                                  sw_arena *arena)
 {
-    json_t *json = sw_arena_json(arena, json_pack("{ss ss* ss* ss*}", "entity", request->entity,
-                                                  "token", position.token, "query", position.query,
-                                                  "adopted", request->adopted_token));
+    json_t *json = sw_arena_json(
+        arena, json_pack("{ss ss ss* ss* sb}", "entity", request->entity, "origin", position.origin,
+                         "client", request->address.client, "adopted", request->adopted_token,
+                         "sample", request->filter.limit >= 0));
     if (position.token) {
         json_t *fields = json_array();
         SW_EACH (field, &request->fields)
             json_array_append_new(fields, json_string(*field));
-        json_object_update_new(
-            json, json_pack("{so ss*}", "fields", fields, "filter", request->filter_text));
+        json_object_update_new(json,
+                               json_pack("{ss ss ss* so ss*}", "token", position.token, "query",
+                                         position.query, "user", request->address.user, "fields",
+                                         fields, "filter", request->filter_text));
     }
     return sw_arena_json_text(arena, json);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "job/source.h"
+#include "odata/client.h"
 #include "odata/filter.h"
 
 extern const sw_option sw_sap_options[];
@@ -14,6 +15,8 @@ typedef struct sw_sap_request {
     const char *filter_text;
     sw_filter filter;
     const char *adopted_token; /* DELTA_TOKEN, or NULL. */
+    bool images_only;          /* DELTA_MODE = IMAGES. */
+    sw_gateway address;        /* Who logs on where. Without an origin, that cannot be told yet. */
 } sw_sap_request;
 
 SW_NODISCARD sw_status sw_sap_request_parse(const sw_source_config *config, sw_arena *arena,
@@ -21,8 +24,9 @@ SW_NODISCARD sw_status sw_sap_request_parse(const sw_source_config *config, sw_a
 
 typedef struct sw_sap_position {
     /* NULL after a read without tracking, as is the next. */
-    const char *token; /* As a link spells it, quotes too. */
-    const char *query; /* The selection that the subscription was opened with. */
+    const char *token;  /* As a link spells it, quotes too. */
+    const char *query;  /* The selection that the subscription was opened with. */
+    const char *origin; /* Of the system that was read; NULL before the first read. */
 } sw_sap_position;
 
 /* `text` may be NULL. SW_INVALID where the job has been edited so that the position is void. */

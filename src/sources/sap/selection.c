@@ -1,12 +1,9 @@
 #include "sources/sap/selection.h"
 
 #include "base/text.h"
-#include "engine/feed.h"
 #include "engine/sql.h"
 #include "engine/system_columns.h"
-
-#define SEQUENCE "$sequence"
-#define REMOVED "$removed"
+#include "sources/sap/mapping.h"
 
 enum {
     MOST_FIELDS = 4000
@@ -110,6 +107,14 @@ static sw_strings stable_columns(const sw_entity_set *set, const sw_properties *
     return column_names(arena, measure ? key : &own);
 }
 
+static bool includes(const sw_strings *names, const sw_strings *part)
+{
+    SW_EACH (name, part)
+        if (!sw_strings_contain(names, *name))
+            return false;
+    return true;
+}
+
 static sw_status choose_stored(const sw_entity_set *set, const sw_sap_request *request,
                                const sw_properties *key, bool is_log, sw_arena *arena,
                                sw_properties *out, sw_error *err)
@@ -170,10 +175,24 @@ static sw_shape shape_of(const sw_entity_set *set, const sw_properties *stored,
     return shape;
 }
 
+/* Without any, an additive record is the whole row all the same. */
+static bool has_amounts(const sw_entity_set *set, const sw_properties *stored)
+{
+    SW_EACH (property, stored) {
+        const sw_kind kind = (*property)->type.kind;
+        const bool is_number =
+            (*property)->edm == SW_EDM_DECIMAL || (kind >= SW_INT && kind <= SW_DOUBLE);
+        if (is_number && !is_odq(set, *property))
+            return true;
+    }
+    return false;
+}
+
 sw_status sw_selection_make(const sw_entity_set *set, const sw_sap_request *request,
-                            const sw_target *target, sw_arena *arena, sw_selection *out,
+                            const sw_plan_request *planned, sw_arena *arena, sw_selection *out,
                             sw_error *err)
 {
+    const sw_target *target = planned->target;
     sw_properties key = {0};
     sw_properties stored = {0};
     SW_TRY(choose_key(set, target, arena, &key, err));
@@ -182,6 +201,14 @@ sw_status sw_selection_make(const sw_entity_set *set, const sw_sap_request *requ
                           .stored_count = stored.count,
                           .stable = stable_columns(set, &key, arena),
                           .is_log = target->is_log};
+    /* A key that only adds to SAP's is merged by SAP's, so that a row whose other key fields change
+     * replaces its old version. Among several jobs' rows, though, SAP's key may repeat. */
+    if (!planned->shared && out->stable.count && includes(&out->shape.key, &out->stable))
+        out->shape.key = out->stable;
+    out->key_can_change = !out->is_log && !includes(&out->stable, &out->shape.key);
+    if (set->change_mode && set->entity_counter && !request->images_only &&
+        has_amounts(set, &stored))
+        out->shape.is_difference = sw_additive_sql(set, arena);
 
     SW_AUTO(sw_buf) select = {0};
     SW_EACH (item, &set->properties) {
@@ -196,8 +223,8 @@ sw_status sw_selection_make(const sw_entity_set *set, const sw_sap_request *requ
         sw_buf_separate(&select, ",");
         sw_buf_add(&select, property->name);
     }
-    SW_PUSH(arena, &out->batch_columns, (sw_field){.name = SEQUENCE, .type.kind = SW_LONG});
-    SW_PUSH(arena, &out->batch_columns, (sw_field){.name = REMOVED, .type.kind = SW_BOOLEAN});
+    SW_PUSH(arena, &out->batch_columns, (sw_field){.name = SW_SEQUENCE, .type.kind = SW_LONG});
+    SW_PUSH(arena, &out->batch_columns, (sw_field){.name = SW_REMOVED, .type.kind = SW_BOOLEAN});
     out->select = request->fields.count ? sw_buf_finish(&select, arena) : NULL;
     return SW_OK;
 }
@@ -218,81 +245,4 @@ sw_status sw_selection_check_filter(const sw_selection *selection, const sw_enti
     sw_properties used = {0};
     SW_TRY(find_all(set, &filter->columns, "FILTER_PREDICATE", &arena, &used, err));
     return sw_error_wrap(err, "FILTER_PREDICATE");
-}
-
-/* SQL that tells what a record is. */
-typedef struct record_kinds {
-    const char *is_delete;
-    const char *is_before_image;
-    const char *is_additive;
-    const char *matches;
-} record_kinds;
-
-static record_kinds kinds_of(const sw_entity_set *set, const char *filter, sw_arena *arena)
-{
-    const char *mode = set->change_mode ? sw_sql_name(arena, set->change_mode->name) : "''";
-    const char *counter = set->entity_counter ? sw_sql_name(arena, set->entity_counter->name) : "1";
-    return (record_kinds){
-        .is_delete =
-            sw_arena_printf(arena, "(\"" REMOVED "\" OR %s IS NOT DISTINCT FROM 'D')", mode),
-        .is_before_image =
-            sw_arena_printf(arena, "coalesce(%s = 'U' AND %s::DOUBLE < 0, false)", mode, counter),
-        .is_additive =
-            sw_arena_printf(arena, "coalesce(%s = 'U' AND %s::DOUBLE = 0, false)", mode, counter),
-        .matches =
-            filter ? sw_arena_printf(arena, "coalesce((%s)::BOOLEAN, false)", filter) : "true",
-    };
-}
-
-/* CASE keeps a delete's other values, which mean nothing, away from the filter. */
-const char *sw_selection_sql(const sw_selection *selection, const sw_entity_set *set,
-                             sw_mapping mapping, sw_arena *arena)
-{
-    const record_kinds is = kinds_of(set, mapping.filter, arena);
-    /* In a delta, a row that fails the filter may have passed it before, so it deletes its key. */
-    const bool has_dropouts = mapping.filter && mapping.token;
-    const char *gone = is.is_delete;
-    if (has_dropouts)
-        gone = sw_arena_printf(arena, "CASE WHEN %s THEN true ELSE NOT %s END", is.is_delete,
-                               is.matches);
-
-    SW_AUTO(sw_buf) list = {0};
-    for (size_t i = 0; i < selection->stored_count; i++) {
-        const char *column = selection->shape.columns.items[i].name;
-        const char *name = sw_sql_name(arena, column);
-        const bool is_withheld = has_dropouts && selection->is_log && selection->shape.key.count &&
-                                 !sw_strings_contain(&selection->shape.key, column) &&
-                                 !sw_strings_contain(&selection->shape.bookkeeping, column);
-        sw_buf_printf(&list, "%s, ",
-                      !is_withheld ? name
-                                   : sw_arena_printf(
-                                         arena, "if(\"" SW_DELETED "\" AND NOT %s, NULL, %s) AS %s",
-                                         is.is_delete, name, name));
-    }
-    sw_buf_add(&list, "\"" SEQUENCE "\" AS " SW_FETCH_SEQ ", ");
-    if (selection->is_log)
-        sw_buf_printf(&list,
-                      "if(\"" SW_DELETED "\", 'DELETED', 'UPDATED') AS " SW_DML_STATUS
-                      ", trim(%s, '''') AS " SW_DELTA_TOKEN,
-                      sw_sql_string(arena, mapping.token));
-    else
-        sw_buf_add(&list, "\"" SW_DELETED "\"");
-
-    SW_AUTO(sw_buf) kept = {0};
-    sw_buf_add(&kept, "CASE ");
-    if (mapping.scope)
-        sw_buf_printf(&kept, "WHEN NOT (%s) THEN false ", mapping.scope);
-    sw_buf_printf(&kept, "WHEN %s THEN true WHEN %s THEN %s ", is.is_delete, is.is_before_image,
-                  selection->is_log ? is.matches : "false");
-    if (!selection->is_log)
-        sw_buf_printf(&kept,
-                      "WHEN %s THEN error('SAP sends additive changes, whose amounts are "
-                      "differences. A table "
-                      "with a key cannot hold them.\nload them into a table without a PRIMARY KEY, "
-                      "and sum them in a view') ",
-                      is.is_additive);
-    sw_buf_printf(&kept, "ELSE %s END", has_dropouts ? "true" : is.matches);
-    return sw_arena_printf(
-        arena, "SELECT %s FROM (SELECT *, %s AS \"" SW_DELETED "\" FROM " SW_FEED_SQL " WHERE %s)",
-        sw_buf_text(&list), gone, sw_buf_text(&kept));
 }

@@ -7,6 +7,7 @@
 #include "engine/sql.h"
 #include "net/url.h"
 #include "sources/sap/connection.h"
+#include "sources/sap/mapping.h"
 #include "sources/sap/sap.h"
 #include "sources/sap/state.h"
 
@@ -81,9 +82,14 @@ static json_t *make_split(const sw_sap *sap, bool tracked, const char *token, in
 
 static sw_status check_unsubscribed(const sw_sap *sap, sw_error *err)
 {
-    bool exists = false;
-    SW_TRY(sw_subscription_exists(&sap->subscription, &exists, err));
-    if (!exists)
+    sw_subscribed state = SW_SUBSCRIBED_UNKNOWN;
+    SW_TRY(sw_subscription_state(&sap->subscription, &state, err));
+    if (state == SW_SUBSCRIBED_UNKNOWN && sap->subscription.set->change_mode)
+        sw_log(SW_WARNING,
+               "%s: the service cannot tell whether this user has a subscription; an initial load "
+               "displaces any",
+               sap->config->job);
+    if (state != SW_SUBSCRIBED)
         return SW_OK;
     sw_error_set(err, SW_FAILED,
                  "this user already has a subscription to %s that is not this job's, and an "
@@ -158,6 +164,24 @@ static sw_status make_mapping(const sw_sap *sap, bool shared, const char *token,
                           &out->scope, err);
 }
 
+static void warn_of_risks(const sw_sap *sap, const sw_sap_position *position, bool subscribes)
+{
+    const char *job = sap->config->job;
+    const char *origin = sap->request.address.origin;
+    if (position->origin && !sw_text_equal(position->origin, origin))
+        sw_log(SW_WARNING,
+               "%s: its rows came from %s. If %s is another system, run `sapwood resync %s`", job,
+               position->origin, origin, job);
+    if (sap->request.filter.limit >= 0 && sw_options_boolean(sap->config->options, "ENABLE_CDC"))
+        sw_log(SW_WARNING, "%s: with a limit it reads a sample, and opens no subscription", job);
+    if (subscribes && sap->selection.key_can_change)
+        sw_log(SW_WARNING,
+               "%s: the PRIMARY KEY has fields outside SAP's key. If one of them changes, the old "
+               "row stays "
+               "unless SAP sends a before image, and a delete that lacks them finds no row",
+               job);
+}
+
 static sw_status plan(void *self, const sw_plan_request *request, sw_arena *arena, sw_plan *out,
                       sw_error *err)
 {
@@ -170,7 +194,7 @@ static sw_status plan(void *self, const sw_plan_request *request, sw_arena *aren
     const sw_entity_set *set = NULL;
     SW_TRY(sw_sap_fetch_model(sap, arena, &sap->model, &set, err));
     sap->subscription = (sw_subscription){sap->client, sap->request.service, &sap->model, set};
-    SW_TRY(sw_selection_make(set, &sap->request, request->target, arena, &sap->selection, err));
+    SW_TRY(sw_selection_make(set, &sap->request, request, arena, &sap->selection, err));
     SW_TRY(sw_selection_check_filter(&sap->selection, set, &sap->request.filter,
                                      sap->config->engine, err));
 
@@ -183,17 +207,22 @@ static sw_status plan(void *self, const sw_plan_request *request, sw_arena *aren
     if (request->shared)
         SW_TRY(check_sharing(sap, request, tracked, token, err));
 
+    warn_of_risks(sap, &position, tracked && !token);
+
     sw_mapping mapping;
     SW_TRY(make_mapping(sap, request->shared, token, &mapping, err));
-    const char *whole_label = tracked ? "initial load" : "full read";
-    const sw_load_mode whole_mode = request->shared ? SW_LOAD_PART : SW_LOAD_WHOLE;
+    const char *untracked_label = sap->request.filter.limit >= 0 ? "sample" : "full read";
+    const char *whole_label = tracked ? "initial load" : untracked_label;
+    /* An equal row in a shared log may be another job's, so there nothing is left out. */
+    const sw_load_mode shared_mode = sap->selection.is_log ? SW_LOAD_CHANGES : SW_LOAD_PART;
+    const sw_load_mode whole_mode = request->shared ? shared_mode : SW_LOAD_WHOLE;
     *out = (sw_plan){
         .label = token ? "delta" : whole_label,
         .splits = sw_arena_json(
             arena,
             json_pack("[o]", make_split(sap, tracked, token, request->target->last_sequence))),
         .batch_columns = sap->selection.batch_columns,
-        .select = sw_selection_sql(&sap->selection, set, mapping, arena),
+        .select = sw_mapping_sql(&sap->selection, set, mapping, arena),
         .shape = sap->selection.shape,
         .mode = token ? SW_LOAD_CHANGES : whole_mode,
         .exclusive = tracked && !token,
@@ -212,7 +241,9 @@ static sw_status conclude(void *self, const json_t *cursors, sw_conclusion *out,
     const json_t *cursor = json_array_get(cursors, 0);
     SW_ASSERT(cursor && !sw_json_text(cursor, "next"));
     const char *token = sw_json_text(cursor, "token");
-    const sw_sap_position position = {token, token ? sap->query : NULL};
+    const char *query = sw_json_text(cursor, "query");
+    const sw_sap_position position = {token, query ? query : sap->query,
+                                      sap->request.address.origin};
     *out = (sw_conclusion){sw_sap_position_text(&sap->request, position, sap->arena),
                            sw_json_flag(cursor, "behind")};
     return SW_OK;
@@ -228,6 +259,7 @@ static sw_status open_source(const sw_source_config *config, sw_arena *arena, sw
     sw_gateway *gateway = SW_NEW(arena, sw_gateway);
     SW_TRY(sw_sap_request_parse(config, arena, &sap->request, err));
     SW_TRY(sw_sap_gateway(config->connection, arena, gateway, err));
+    gateway->max_retries = config->no_retries ? 0 : gateway->max_retries;
     sap->config = config;
     sap->lifetime = arena;
     sap->client = sw_client_new(arena, gateway, config->job);
@@ -247,13 +279,11 @@ static sw_status check(const sw_source_config *config, const char *position, sw_
 static const char *subscription(const sw_source_config *config, sw_arena *arena)
 {
     sw_sap_request request;
-    sw_gateway gateway;
     sw_error ignored; /* Opening the source reports it. */
     if (!may_track(config) || sw_sap_request_parse(config, arena, &request, &ignored) != SW_OK ||
-        request.filter.limit >= 0 ||
-        sw_sap_gateway_address(config->connection, arena, &gateway, &ignored) != SW_OK)
+        request.filter.limit >= 0 || !request.address.origin)
         return NULL;
-    return sw_arena_printf(arena, "%s %s", sw_gateway_user(arena, &gateway),
+    return sw_arena_printf(arena, "%s %s", sw_gateway_user(arena, &request.address),
                            sw_text_lower(arena, request.entity));
 }
 

@@ -108,24 +108,40 @@ static const json_t *find_flag(json_t *json)
     return flag;
 }
 
-sw_status sw_subscription_exists(const sw_subscription *subscription, bool *exists, sw_error *err)
+static sw_status ask_function(const sw_subscription *subscription, sw_arena *arena,
+                              sw_subscribed *out, sw_error *err)
 {
-    SW_AUTO(sw_arena) arena = {0};
     const char *function = subscription->set->subscribed_function;
-    if (!function) {
-        sw_delta_links links;
-        SW_TRY(sw_subscription_links(subscription, &arena, &links, err));
-        *exists = links.known ? links.list.count > 0 : *exists;
-        return SW_OK;
-    }
     json_t *answer = NULL;
-    if (sw_client_get_json(subscription->client, json_target(subscription, function, &arena),
-                           &arena, &answer, err) != SW_OK)
+    if (sw_client_get_json(subscription->client, json_target(subscription, function, arena), arena,
+                           &answer, err) != SW_OK)
         return sw_error_wrap(err, "asking %s", function);
     const json_t *flag = find_flag(answer);
     if (!json_is_boolean(flag))
         return sw_fail(err, SW_FAILED, "%s answered without a SubscribedFlag", function);
-    *exists = json_is_true(flag);
+    *out = json_is_true(flag) ? SW_SUBSCRIBED : SW_NOT_SUBSCRIBED;
+    return SW_OK;
+}
+
+sw_status sw_subscription_state(const sw_subscription *subscription, sw_subscribed *out,
+                                sw_error *err)
+{
+    SW_AUTO(sw_arena) arena = {0};
+    sw_status asked = SW_OK;
+    *out = SW_SUBSCRIBED_UNKNOWN;
+    if (subscription->set->subscribed_function) {
+        asked = ask_function(subscription, &arena, out, err);
+        if (asked == SW_OK || !sw_client_refusal(subscription->client))
+            return asked;
+    }
+    /* Without the function, the list of tokens tells. */
+    sw_delta_links links;
+    sw_error unlisted;
+    if (sw_subscription_links(subscription, &arena, &links, &unlisted) != SW_OK)
+        return (*err = unlisted).status;
+    if (!links.known)
+        return asked;
+    *out = links.list.count ? SW_SUBSCRIBED : SW_NOT_SUBSCRIBED;
     return SW_OK;
 }
 

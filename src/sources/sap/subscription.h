@@ -25,9 +25,14 @@ typedef struct sw_delta_links {
 SW_NODISCARD sw_status sw_subscription_links(const sw_subscription *subscription, sw_arena *arena,
                                              sw_delta_links *out, sw_error *err);
 
-/* Where the service cannot tell, *exists is left as it is. */
-SW_NODISCARD sw_status sw_subscription_exists(const sw_subscription *subscription, bool *exists,
-                                              sw_error *err);
+typedef enum sw_subscribed {
+    SW_SUBSCRIBED_UNKNOWN,
+    SW_SUBSCRIBED,
+    SW_NOT_SUBSCRIBED,
+} sw_subscribed;
+
+SW_NODISCARD sw_status sw_subscription_state(const sw_subscription *subscription,
+                                             sw_subscribed *out, sw_error *err);
 
 /* NULL if absent. */
 const sw_delta_link *sw_delta_links_find(const sw_delta_links *links, const char *token);
