@@ -102,6 +102,18 @@ void sw_buf_add_hex(sw_buf *buf, sw_slice bytes)
     }
 }
 
+bool sw_buf_add_unhexed(sw_buf *buf, sw_slice hex)
+{
+    for (size_t i = 0; i < hex.size; i += 2) {
+        const int high = sw_hex_digit(hex.data[i]);
+        const int low = i + 1 < hex.size ? sw_hex_digit(hex.data[i + 1]) : -1;
+        if (high < 0 || low < 0)
+            return false;
+        sw_buf_add_byte(buf, (char)(high * 16 + low));
+    }
+    return true;
+}
+
 const char *sw_buf_text(const sw_buf *buf)
 {
     return buf->data ? buf->data : "";

@@ -14,6 +14,15 @@ sw_slice sw_slice_of(const char *text);
 bool sw_slice_equal(sw_slice a, sw_slice b);
 bool sw_slice_is(sw_slice slice, const char *text);
 
+/* -1 for any other character. */
+static inline int sw_hex_digit(char c)
+{
+    const unsigned letter = (unsigned char)(((unsigned char)c | 0x20U) - 'a');
+    if (c >= '0' && c <= '9')
+        return c - '0';
+    return letter < 6 ? (int)letter + 10 : -1;
+}
+
 /* Starts as {0}. Once anything is appended, a NUL byte follows the contents. */
 typedef struct sw_buf {
     char *data;
@@ -37,6 +46,8 @@ void sw_buf_separate(sw_buf *buf, const char *separator);
 /* Appends `text` between two `quote` characters, doubling those inside, as SQL and CSV do. */
 void sw_buf_add_quoted(sw_buf *buf, const char *text, char quote);
 void sw_buf_add_hex(sw_buf *buf, sw_slice bytes);
+/* The reverse. False, with a part appended, unless `hex` is pairs of digits. */
+bool sw_buf_add_unhexed(sw_buf *buf, sw_slice hex);
 
 /* Never NULL. Valid until the next change. */
 const char *sw_buf_text(const sw_buf *buf);

@@ -131,6 +131,16 @@ static void report_unknown(const sw_option *declared, const sw_setting *setting,
         sw_diagnostics_hint(found, "it takes %s", sw_strings_join(found->arena, &names, ", "));
 }
 
+static void report_misfit(const sw_option *option, const sw_value *value, sw_diagnostics *found)
+{
+    const sw_span span = value->span;
+    sw_diagnose(found, SW_ERROR, span, "%s takes %s", option->name,
+                expectation(found->arena, option));
+    if (option->type == SW_OPTION_PREDICATE && span.document &&
+        span.document->text[span.offset] == '"')
+        sw_diagnostics_hint(found, "double quotes are for names: write (%s)", value->text);
+}
+
 /* A misspelt option is one mistake, so it is not reported as missing too. */
 static bool is_attempted(sw_options options, const char *name)
 {
@@ -147,8 +157,7 @@ void sw_options_check(sw_options options, const char *owner, sw_span place, sw_d
         if (!option)
             report_unknown(options.declared, setting, owner, found);
         else if (!fits(found->arena, option, &setting->value))
-            sw_diagnose(found, SW_ERROR, setting->value.span, "%s takes %s", option->name,
-                        expectation(found->arena, option));
+            report_misfit(option, &setting->value, found);
     }
     for (const sw_option *option = options.declared; option->name; option++)
         if (option->required && !is_attempted(options, option->name)) {

@@ -1,16 +1,26 @@
 #include "base/sqlite.h"
 
+#include <string.h>
 #include <unistd.h>
 
 enum {
     LOCK_WAIT_MS = 60 * 1000
 };
 
+static sw_status failure_at(sqlite3 *db, const char *path, sw_error *err)
+{
+    const int code = sqlite3_errcode(db);
+    /* After any other failure, the number is left over from an earlier one. */
+    const int cause =
+        code == SQLITE_CANTOPEN || code == SQLITE_IOERR ? sqlite3_system_errno(db) : 0;
+    return sw_fail(err, code == SQLITE_CONSTRAINT ? SW_CONFLICT : SW_FAILED, "%s: %s%s%s",
+                   path ? path : "SQLite", sqlite3_errmsg(db), cause ? ": " : "",
+                   cause ? strerror(cause) : "");
+}
+
 static sw_status failure(sqlite3 *db, sw_error *err)
 {
-    const sw_status status = sqlite3_errcode(db) == SQLITE_CONSTRAINT ? SW_CONFLICT : SW_FAILED;
-    const char *path = sqlite3_db_filename(db, "main");
-    return sw_fail(err, status, "%s: %s", path ? path : "SQLite", sqlite3_errmsg(db));
+    return failure_at(db, sqlite3_db_filename(db, "main"), err);
 }
 
 sw_status sw_sqlite_open(const char *path, bool read_only, sqlite3 **out, sw_error *err)
@@ -22,7 +32,7 @@ sw_status sw_sqlite_open(const char *path, bool read_only, sqlite3 **out, sw_err
     sqlite3 *db = NULL;
     sw_status status = SW_OK;
     if (sqlite3_open_v2(absent ? ":memory:" : path, &db, flags, NULL) != SQLITE_OK)
-        status = sw_fail(err, SW_FAILED, "cannot open %s: %s", path, sqlite3_errmsg(db));
+        status = failure_at(db, path, err);
     if (status == SW_OK) {
         sqlite3_busy_timeout(db, LOCK_WAIT_MS);
         /* EXTRA also flushes the journal's removal, which is the moment of commit. */

@@ -4,16 +4,11 @@
 #include <string.h>
 
 #include "dialect/parser.h"
+#include "engine/batch.h"
 
 bool sw_is_text(sw_slice bytes)
 {
-    if (bytes.size == 0)
-        return true;
-    duckdb_error_data problem = duckdb_valid_utf8_check(bytes.data, bytes.size);
-    if (!problem)
-        return !memchr(bytes.data, '\0', bytes.size);
-    duckdb_destroy_error_data(&problem);
-    return false;
+    return bytes.size == 0 || (sw_slice_is_utf8(bytes) && !memchr(bytes.data, '\0', bytes.size));
 }
 
 bool sw_at_string(const sw_reader *reader)

@@ -1,16 +1,12 @@
 #include "engine/batch.h"
 
-duckdb_data_chunk sw_batch_new(const sw_fields *columns)
+bool sw_slice_is_utf8(sw_slice slice)
 {
-    SW_AUTO(sw_arena) arena = {0};
-    duckdb_logical_type *types = SW_NEW_ARRAY(&arena, duckdb_logical_type, columns->count);
-    for (size_t i = 0; i < columns->count; i++)
-        types[i] = sw_type_to_duckdb(&columns->items[i].type);
-    duckdb_data_chunk batch = duckdb_create_data_chunk(types, columns->count);
-    for (size_t i = 0; i < columns->count; i++)
-        duckdb_destroy_logical_type(&types[i]);
-    SW_ASSERT(batch && duckdb_vector_size() == SW_BATCH_ROWS);
-    return batch;
+    duckdb_error_data error = slice.size ? duckdb_valid_utf8_check(slice.data, slice.size) : NULL;
+    if (!error)
+        return true;
+    duckdb_destroy_error_data(&error);
+    return false;
 }
 
 static duckdb_hugeint widen(int64_t value)

@@ -11,8 +11,8 @@ enum {
     SW_BATCH_ROWS = 2048
 };
 
-/* Empty. The caller destroys it with duckdb_destroy_data_chunk. Needs no open database. */
-duckdb_data_chunk sw_batch_new(const sw_fields *columns);
+/* Whether a VARCHAR can hold the bytes. */
+bool sw_slice_is_utf8(sw_slice slice);
 
 /* One value of a VARCHAR or BLOB vector, valid while that is. NULL has NULL data. */
 sw_slice sw_vector_string(duckdb_vector vector, size_t row);

@@ -84,12 +84,17 @@ static sw_status check_place(sw_home *home, sw_error *err)
                    ? SW_OK
                    : sw_sqlite_run(home->db, "INSERT OR REPLACE INTO facts VALUES ('path', ?)",
                                    SW_PARAMETERS(home->path), NULL, NULL, err);
-    if (access(first, F_OK) == 0)
+    struct stat there;
+    struct stat here;
+    const bool occupied = stat(first, &there) == 0;
+    if (occupied && stat(home->path, &here) == 0 && here.st_dev == there.st_dev &&
+        here.st_ino == there.st_ino)
         return SW_OK;
     sw_error_set(err, SW_FAILED,
-                 "the home %s has been moved from %s, where its tables' files are "
-                 "recorded",
-                 home->path, first);
+                 "the home %s has been %s from %s, where its tables' files are recorded",
+                 home->path, occupied ? "copied or moved" : "moved", first);
+    if (occupied)
+        return sw_error_hint(err, "use the home that is there, or put this one in its place");
     return sw_error_hint(err, "move it back, or make the old path a symbolic link to it");
 }
 

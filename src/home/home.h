@@ -15,7 +15,7 @@
 typedef struct sw_home sw_home;
 
 /* With `read_only` nothing is created or changed, and a missing home is an empty one. A home from
- * a newer release is refused untouched, as is one that has been moved with its lake. */
+ * a newer release is refused untouched, as is one that has been moved or copied with its lake. */
 SW_NODISCARD sw_status sw_home_open(const char *path, bool read_only, sw_home **out, sw_error *err);
 /* Accepts NULL. */
 void sw_home_close(sw_home *home);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "engine/batch.h"
 #include "iceberg/members.h"
 
 static const char *const type_names[] = {
@@ -163,19 +164,12 @@ json_t *sw_schema_to_json(const sw_fields *columns)
     return json_pack("{ss so}", "type", "struct", "fields", fields);
 }
 
-static bool is_utf8(const char *text)
-{
-    json_t *json = json_string(text);
-    const bool valid = json != NULL;
-    json_decref(json);
-    return valid;
-}
-
 static sw_status check_field(const sw_field *field, sw_error *err)
 {
     if (!*field->name)
         return sw_fail(err, SW_INVALID, "a column has no name");
-    if (!is_utf8(field->name) || (field->doc && !is_utf8(field->doc)))
+    if (!sw_slice_is_utf8(sw_slice_of(field->name)) ||
+        (field->doc && !sw_slice_is_utf8(sw_slice_of(field->doc))))
         return sw_fail(err, SW_INVALID, "the name or comment of column %s is not UTF-8",
                        field->name);
     if (field->type.kind == SW_DECIMAL && !is_valid_decimal(&field->type))

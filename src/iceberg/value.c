@@ -157,12 +157,10 @@ static sw_slice encode_real(sw_number_bytes *room, const char *text, size_t size
 static sw_slice encode_hex(sw_buf *room, const char *text, bool with_hyphens)
 {
     while (*text) {
-        if (with_hyphens && take(&text, "-"))
-            continue;
-        if (!isxdigit((unsigned char)text[0]) || !isxdigit((unsigned char)text[1]))
+        const size_t size = strcspn(text, with_hyphens ? "-" : "");
+        if (!sw_buf_add_unhexed(room, (sw_slice){text, size}))
             return (sw_slice){0};
-        sw_buf_add_byte(room, (char)strtol((char[]){text[0], text[1], 0}, NULL, 16));
-        text += 2;
+        text += size + (text[size] == '-');
     }
     return sw_buf_slice(room);
 }

@@ -70,6 +70,7 @@ typedef struct sw_source_config {
     sw_options connection;
     sw_options options;
     sw_engine *engine;
+    bool no_retries; /* Someone is waiting for the answer, so the first failure is final. */
 } sw_source_config;
 
 /* A kind of source: COPY FROM <name>. */

@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -137,6 +138,18 @@ static sw_status explain(const sw_http *http, CURLcode code, sw_error *err)
     case CURLE_PEER_FAILED_VERIFICATION:
         sw_error_set(err, SW_FAILED, "the server's certificate is not trusted: %s", cause);
         return sw_error_hint(err, "for a private authority, give its certificate as CA_FILE");
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
+        sw_error_set(err, SW_TRANSIENT, "%s", cause);
+        return sw_error_hint(err, "check the host and port in the connection's URL, and that this "
+                                  "machine can reach them");
+    case CURLE_SSL_CONNECT_ERROR:
+        /* Only OpenSSL's words tell an answer in plain text from a handshake that was cut. */
+        if (!strstr(cause, "wrong version number") && !strstr(cause, "packet length too long"))
+            return sw_fail(err, SW_TRANSIENT, "%s", cause);
+        sw_error_set(err, SW_FAILED, "the server does not speak TLS on this port");
+        return sw_error_hint(err, "give the URL the server's HTTPS port, or start it with http://, "
+                                  "which sends the password unencrypted");
     case CURLE_SSL_CACERT_BADFILE:
     case CURLE_URL_MALFORMAT:
     case CURLE_UNSUPPORTED_PROTOCOL:

@@ -162,12 +162,21 @@ static sw_status judge_html(const attempt *current, sw_error *err)
     return sw_error_hint(err, "check the URL, and whether a proxy answers in SAP's place");
 }
 
+/* Narrower than judge_html: a 403 also comes from a service that is not active. */
+static bool is_failed_logon(const char *page)
+{
+    return strcasestr(page, "logon failed") || strcasestr(page, "logon error") ||
+           strcasestr(page, "anmeldung fehlgeschlagen") || strcasestr(page, "type=\"password\"");
+}
+
 /* For any status but 200. */
 static sw_status judge_status(const attempt *current, int code, const char *fault, sw_error *err)
 {
     sw_client *client = current->client;
     if (code == 401)
         return deny(client->gateway, "HTTP 401", err);
+    if (code == 403 && current->kind == BODY_HTML && is_failed_logon(sw_buf_text(&current->kept)))
+        return deny(client->gateway, "HTTP 403 with a logon page", err);
     if (code >= 300 && code < 400) {
         const char *location = sw_http_header(client->http, "Location");
         sw_error_set(err, SW_FAILED, "HTTP %d: redirected to %.*s", code,
@@ -203,6 +212,8 @@ static sw_status judge(attempt *current, sw_status status, sw_error *err)
 
     SW_AUTO(sw_arena) arena = {0};
     const char *fault = sw_fault_describe(&arena, sw_buf_slice(&current->kept));
+    if (!fault && current->kind == BODY_HTML)
+        fault = sw_fault_title(&arena, sw_buf_slice(&current->kept));
     if (code != 200)
         return judge_status(current, code, fault, err);
     if (fault && (status == SW_TRANSIENT || status == SW_FAILED))
@@ -291,7 +302,10 @@ static sw_status finish_json(void *context, sw_error *err)
 {
     document *received = context;
     json_error_t problem;
-    received->json = json_loadb(sw_buf_text(&received->bytes), received->bytes.size, 0, &problem);
+    const char *text = sw_buf_text(&received->bytes);
+    const size_t mark =
+        sw_text_starts_with(text, SW_BYTE_ORDER_MARK) ? strlen(SW_BYTE_ORDER_MARK) : 0;
+    received->json = json_loadb(text + mark, received->bytes.size - mark, 0, &problem);
     if (!received->json)
         return sw_fail(err, SW_TRANSIENT, "the response is not JSON: %s", problem.text);
     return SW_OK;
@@ -336,5 +350,9 @@ sw_status sw_client_get_xml(sw_client *client, const char *target, sw_arena *are
     const sw_status status = sw_client_get(client, &request, err);
     out->size = received.bytes.size;
     out->data = sw_buf_finish(&received.bytes, arena);
+    if (client->refusal == 403 || client->refusal == 404)
+        return sw_error_hint(
+            err, "ENTITY_NAME is the service's path plus the entity set. The service must be "
+                 "activated (/IWFND/MAINT_SERVICE), and the user authorised for it");
     return status;
 }

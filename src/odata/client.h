@@ -49,7 +49,8 @@ SW_NODISCARD sw_status sw_client_get(sw_client *client, const sw_request *reques
  * was busy. */
 int sw_client_refusal(const sw_client *client);
 
-/* For documents that are small enough to hold. They belong to `arena`. */
+/* For documents that are small enough to hold. They belong to `arena`. The one in XML is a
+ * service's $metadata. */
 SW_NODISCARD sw_status sw_client_get_json(sw_client *client, const char *target, sw_arena *arena,
                                           json_t **out, sw_error *err);
 SW_NODISCARD sw_status sw_client_get_xml(sw_client *client, const char *target, sw_arena *arena,

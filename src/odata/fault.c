@@ -1,8 +1,10 @@
 #include "odata/fault.h"
 
+#include <libxml/HTMLparser.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "engine/batch.h"
 #include "odata/scan.h"
 #include "odata/xml.h"
 
@@ -184,4 +186,14 @@ const char *sw_fault_describe(sw_arena *arena, sw_slice body)
             return render(arena, &found);
     }
     return NULL;
+}
+
+const char *sw_fault_title(sw_arena *arena, sw_slice page)
+{
+    xmlDoc *html = htmlReadMemory(page.data, (int)SW_MIN(page.size, MAX_FAULT_BYTES), NULL, NULL,
+                                  HTML_PARSE_NONET | HTML_PARSE_NOERROR | HTML_PARSE_NOWARNING);
+    const xmlNode *head = sw_xml_child(xmlDocGetRootElement(html), "head");
+    const char *title = tidy(arena, sw_xml_text(sw_xml_child(head, "title")), MAX_DETAIL_BYTES);
+    xmlFreeDoc(html);
+    return *title && sw_slice_is_utf8(sw_slice_of(title)) ? title : NULL;
 }

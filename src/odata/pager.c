@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "engine/batch.h"
 #include "net/url.h"
-#include "odata/scan.h"
 
 typedef struct page_read {
     const sw_pager *pager;

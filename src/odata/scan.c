@@ -1,6 +1,5 @@
 #include "odata/scan.h"
 
-#include <duckdb.h>
 #include <string.h>
 
 #ifdef __x86_64__
@@ -269,13 +268,4 @@ sw_slice sw_token_text(const sw_token *token, sw_buf *scratch)
     }
     sw_buf_resize(scratch, (size_t)(to - scratch->data));
     return sw_buf_slice(scratch);
-}
-
-bool sw_slice_is_utf8(sw_slice slice)
-{
-    duckdb_error_data error = duckdb_valid_utf8_check(slice.data, slice.size);
-    if (!error)
-        return true;
-    duckdb_destroy_error_data(&error);
-    return false;
 }

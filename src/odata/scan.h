@@ -69,15 +69,6 @@ static inline bool sw_is_digit(char c)
     return (unsigned char)(c - '0') < 10;
 }
 
-/* -1 for any other character. */
-static inline int sw_hex_digit(char c)
-{
-    const unsigned letter = (unsigned char)(((unsigned char)c | 0x20U) - 'a');
-    if (sw_is_digit(c))
-        return c - '0';
-    return letter < 6 ? (int)letter + 10 : -1;
-}
-
 static inline bool sw_is_space(char c)
 {
     return (unsigned char)c <= ' ' && (c == ' ' || c == '\n' || c == '\t' || c == '\r');
@@ -130,5 +121,3 @@ sw_scan_result sw_scan_value(sw_scan *scan, int depth, sw_token *out);
 /* The token's text with its escapes resolved; in `scratch` if it has any. A lone surrogate is
  * encoded like any other code point, so that the result is not UTF-8. */
 sw_slice sw_token_text(const sw_token *token, sw_buf *scratch);
-
-bool sw_slice_is_utf8(sw_slice slice);

@@ -82,12 +82,5 @@ const char *sw_read_base64(sw_slice text, sw_buf *out)
 const char *sw_read_hex(sw_slice text, sw_buf *out)
 {
     out->size = 0;
-    for (size_t i = 0; i < text.size; i += 2) {
-        const int high = sw_hex_digit(text.data[i]);
-        const int low = i + 1 < text.size ? sw_hex_digit(text.data[i + 1]) : -1;
-        if (high < 0 || low < 0)
-            return "is not hexadecimal";
-        sw_buf_add_byte(out, (char)(high * 16 + low));
-    }
-    return NULL;
+    return sw_buf_add_unhexed(out, text) ? NULL : "is not hexadecimal";
 }

@@ -51,7 +51,8 @@ void sw_draft_report_missing(sw_draft *draft, sw_object_kind kind, const sw_name
 const sw_definition *sw_draft_find_user(const sw_draft *draft, const sw_definitions *among,
                                         const sw_definition *used);
 
-/* The option, of the job's source or its connection, that an error names; or else the source. */
+/* The option, of the job's source or its connection, that starts an error's message or hint; or
+ * else the source. */
 sw_span sw_source_fault(const sw_draft *draft, const sw_definition *job, const sw_error *err);
 
 /* Checks the definitions that the script names, and how they fit the others and the lake. It

@@ -21,7 +21,7 @@ static void close_engine(void *engine)
 sw_status sw_runtime_open(const char *home, bool read_only, sw_limits limits, sw_arena *arena,
                           sw_runtime *out, sw_error *err)
 {
-    *out = (sw_runtime){.limits = limits};
+    *out = (sw_runtime){.limits = limits, .read_only = read_only};
     SW_TRY(sw_home_open(home, read_only, &out->home, err));
     sw_arena_defer(arena, close_home, out->home);
     const char *warehouse =

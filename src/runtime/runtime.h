@@ -9,6 +9,7 @@ typedef struct sw_runtime {
     sw_home *home;
     sw_catalog *catalog;
     sw_limits limits;
+    bool read_only; /* No job runs, so a source is asked only by `check`. */
 } sw_runtime;
 
 /* It is closed when `arena` is released. With `read_only` nothing is created or changed. */

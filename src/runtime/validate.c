@@ -70,7 +70,8 @@ static void check_table(sw_draft *draft, const sw_definition *table)
 static const sw_setting *find_named(const sw_settings *settings, const sw_error *err)
 {
     SW_EACH (setting, settings)
-        if (sw_text_starts_with(err->message, setting->name))
+        if (sw_text_starts_with(err->message, setting->name) ||
+            sw_text_starts_with(err->hint, setting->name))
             return setting;
     return NULL;
 }
@@ -104,6 +105,23 @@ static bool has_its_connection(sw_draft *draft, const sw_definition *job,
     return false;
 }
 
+/* Only a warning: without asking the source, it is not known whether the job has subscribed. */
+static void warn_of_new_target(sw_draft *draft, const sw_definition *job, const char *name)
+{
+    const sw_definition *old = sw_definitions_find(&draft->stored, SW_OBJECT_JOB, &job->name);
+    const char *position = NULL;
+    sw_error ignored;
+    if (!old || sw_same_name(&old->target, &job->target) ||
+        sw_committed_position(&draft->wiring, old, &position, &ignored) != SW_OK || !position)
+        return;
+    sw_diagnose(draft->found, SW_WARNING, job->target.span,
+                "the position of %s stays with its old table, %s", name,
+                sw_short_name(draft->wiring.arena, &old->target));
+    sw_diagnostics_hint(draft->found,
+                        "if the job reads deltas, load the new table with `sapwood resync %s FILE`",
+                        name);
+}
+
 static void check_job(sw_draft *draft, const sw_definition *job)
 {
     check_sole_owner(draft, job, &job->target);
@@ -129,6 +147,8 @@ static void check_job(sw_draft *draft, const sw_definition *job)
     if ((!starts_anew && sw_committed_position(&draft->wiring, job, &position, &err) != SW_OK) ||
         kind->check(config, position, &err) != SW_OK)
         sw_draft_report(draft, sw_source_fault(draft, job, &err), &err);
+    else if (!starts_anew && !position && kind->subscription(config, draft->wiring.arena))
+        warn_of_new_target(draft, job, config->job);
 }
 
 static bool will_exist(sw_draft *draft, const sw_name *table)

@@ -55,7 +55,8 @@ const sw_source_config *sw_wire_source_config(const sw_wiring *wiring, const sw_
     *config = (sw_source_config){.job = sw_short_name(wiring->arena, &job->name),
                                  .connection = {kind->connection->options, &connection->settings},
                                  .options = {kind->options, &job->source.settings},
-                                 .engine = wiring->engine};
+                                 .engine = wiring->engine,
+                                 .no_retries = wiring->runtime->read_only};
     return config;
 }
 

@@ -1,6 +1,7 @@
 """sapwood check."""
 
 import re
+import socket
 
 import pytest
 
@@ -57,6 +58,7 @@ def test_an_error_has_its_place_its_text_and_a_suggestion(lake):
         (ERP + job("/srv/Set", RUN_INTERVALL="1 DAY"), "RUN_INTERVALL", "mean RUN_INTERVAL?"),
         (ERP + job("/srv/Set", RUN_INTERVAL=5), "5", "such as 5 MINUTES"),
         (ERP + job("/srv/Set", FILTER_PREDICATE="(a = )"), "(a = )", "FILTER_PREDICATE"),
+        (ERP + job("/srv/Set", FILTER_PREDICATE='"a = 1"'), '"a = 1"', "names: write (a = 1)"),
         (ERP + LOAD + LOAD, "load", "defined twice"),
         (ERP + LOAD + view("SELECT 1 AS a", "sap.t"), "sap.t", "taken by the job load"),
         (ERP + LOAD + view("SELECT 1 AS a", "sap.t_rejects"), "sap.t_rejects", "the rejects of"),
@@ -220,3 +222,19 @@ def test_spellings_that_differ_from_sqlake_get_one_warning_each(lake):
 )
 def test_a_warning_comes_only_where_the_meanings_can_differ(lake, query, warnings):
     assert len(findings(lake.check(TABLE + view(query), "--offline"), "warning")) == warnings
+
+
+def test_a_closed_port_is_tried_once(lake):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        result = lake.check(ERP.replace(":1'", f":{closed.getsockname()[1]}'") + LOAD, status=1)
+    [(_, _, hint)] = findings(result)
+    assert "connection's URL" in hint
+    assert "trying again" not in result.stderr
+
+
+def test_an_unknown_service_is_marked_at_its_name(lake, sap):
+    path = "/sap/opu/odata/sap/ZNONE_SRV/Things"
+    [(marked, _, hint)] = findings(lake.check(connection(sap) + job(path), status=1))
+    assert marked == f"'{path}'"
+    assert "must be activated" in hint

@@ -145,7 +145,13 @@ def test_a_job_with_a_new_name_and_a_new_table(lake, sap):
 
 def test_a_job_with_a_new_table(lake, sap):
     lake.run(connection(sap) + job(sap.materials))
-    follow_hint(lake, lake.run(connection(sap) + job(sap.materials, "sap.u"), status=1).stderr)
+    script = connection(sap) + job(sap.materials, "sap.u")
+    place = f"pipeline.sql:2:{script.splitlines()[1].index('sap.u') + 1}"
+    said = f"{place}: warning: the position of load stays with its old table, sap.t"
+    assert said in lake.check(script, "--offline").stderr
+    stderr = lake.run(script, status=1).stderr
+    assert said in stderr
+    follow_hint(lake, stderr)
     assert bag(lake.rows("sap.u")) == bag(lake.rows()) == bag(sap.materials.rows())
 
 

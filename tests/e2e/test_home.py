@@ -1,5 +1,6 @@
 """Where the home is, and homes that are odd, newer or moved."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -91,3 +92,26 @@ def test_a_home_without_tables_can_move(lake, sap):
     (lake.folder / "first").rename(lake.home)
     lake.run(job(sap.groups))
     assert len(lake.query("FROM sap.t")) == len(sap.groups.rows())
+
+
+def test_a_copy_of_a_home_works_only_in_the_place_of_the_original(lake, sap):
+    script = connection(sap) + job(sap.materials)
+    lake.run(script)
+    copy = shutil.copytree(lake.home, lake.folder / "copy")
+    before = contents(lake.home)
+    sap.materials.churn(10, seed=1)
+    for command in (["run", "--once"], ["sql", "DROP JOB load"]):
+        stderr = lake.call(*command, "--home", "copy", status=1).stderr
+        assert f"has been copied or moved from {lake.home}" in stderr
+    assert contents(lake.home) == before
+
+    shutil.rmtree(lake.home)
+    copy.rename(lake.home)
+    lake.run(script)
+    assert bag(lake.rows()) == bag(sap.materials.rows())
+
+
+def test_a_database_that_cannot_be_opened_shows_the_cause(lake):
+    (lake.home / "catalog.db").mkdir(parents=True)
+    stderr = sql(lake, TABLE, status=1).stderr
+    assert "catalog.db: unable to open database file: Is a directory" in stderr

@@ -1,13 +1,16 @@
 """Logon, sessions, TLS, and where requests and secrets go."""
 
 import signal
+import socketserver
 import subprocess
+import threading
 from base64 import b64encode
 
 import pytest
 
 from sapwood.sandbox import LogonPage, Sandbox
 
+from .gateway import SERVICE, Gateway, model, page
 from .harness import bag, connection, job, wait_for
 from .sap_support import (
     LOG,
@@ -19,6 +22,8 @@ from .sap_support import (
     version,
     with_job_options,
 )
+
+THINGS = model({"Id": 'Type="Edm.String"'})
 
 
 def many_jobs(sap, interval="", **options):
@@ -197,3 +202,57 @@ def test_an_unknown_service_shows_the_error_of_sap(lake, sap):
     result = lake.run(pipeline(sap, entity="/sap/opu/odata/sap/ZNONE_SRV/Things"), status=1)
     assert "ZNONE_SRV/$metadata: HTTP 40" in result.stderr
     assert "(transaction " in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("answer", "said", "attempts"),
+    [(b"HTTP/1.1 400 Bad Request\r\n\r\n", "start it with http://", 1), (b"", "gave up", 3)],
+)
+def test_a_cut_handshake_is_tried_again_but_not_a_plain_port(lake, answer, said, attempts):
+    greetings = []
+
+    def serve(client, *_):
+        greetings.append(client.recv(65536))
+        client.sendall(answer)
+
+    with socketserver.TCPServer(("127.0.0.1", 0), serve) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        script = (
+            f"CREATE SAP CONNECTION erp URL = 'https://127.0.0.1:{server.server_address[1]}' "
+            "MAX_RETRIES = 2 RETRY_DELAY = 1 MILLISECOND;"
+        )
+        stderr = lake.run(script + job("/srv/Set"), status=1).stderr
+        server.shutdown()
+    assert said in stderr
+    assert len(greetings) == attempts
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize(
+    ("status", "body", "said"),
+    [
+        (404, b"<html><TITLE>Not\n here &amp; gone</TITLE>", "HTTP 404: Not here & gone\n"),
+        (403, b'<meta charset="iso-8859-1"><title>Ung\xfcltig</title>', "HTTP 403: Ungültig\n"),
+        (403, b"<html>No title</html>", "HTTP 403\n"),
+        (403, b"<html>Logon failed</html>", "rejected the logon of READER"),
+    ],
+)
+def test_an_error_page_in_html(lake, status, body, said):
+    with Gateway(THINGS, (status, {"Content-Type": "text/html"}, body)) as gateway:
+        assert said in lake.run(connection(gateway) + job(f"{SERVICE}/Things"), status=1).stderr
+
+
+@pytest.mark.parametrize("option", ["USER", "PASSWORD", "CLIENT"])
+@pytest.mark.parametrize(("stray", "said"), [("\r", "carriage return"), ("\n", "control char")])
+def test_a_control_character_is_never_sent(lake, sap, option, stray, said):
+    lake.environment["VALUE"] = getattr(sap, option.lower()) + stray
+    script = connection(sap, **{option: "env('VALUE')"}) + job(sap.groups)
+    assert f"{option} holds a {said}" in lake.run(script, status=2).stderr
+    assert sap.requests == []
+
+
+def test_a_client_without_quotes_keeps_its_zeros(lake):
+    with Gateway(THINGS, page({"Id": "a"})) as gateway:
+        lake.run(connection(gateway, CLIENT="010") + job(f"{SERVICE}/Things"))
+        lake.call("run", "--once")
+    assert [target.split("sap-client=")[1][:4] for target in gateway.targets] == ["010&"] * 2

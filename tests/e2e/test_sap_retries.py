@@ -6,6 +6,7 @@ import pytest
 
 from sapwood.sandbox import CutBody, Drop, ErrorInBody, Sandbox, Stall, Status
 
+from .gateway import SERVICE, Gateway, model, page
 from .harness import bag, connection, job
 from .sap_support import (
     LOG,
@@ -134,9 +135,9 @@ def test_a_read_that_was_given_up_stays_unseen_and_is_resumed(lake, sap, target)
 def test_a_page_that_cannot_be_fetched_again_restarts_the_request(lake, sap, target, status):
     switch(sap, refetch_pages=False, lost_token_status=status)
     script = pipeline(sap, target, PAGE_SIZE=25)
-    for page in (0, 1):
+    for skipped in (0, 1):
         update_all(sap)
-        sap.inject(CutBody(), after=page, match="$skiptoken")
+        sap.inject(CutBody(), after=skipped, match="$skiptoken")
         assert "starting again" in lake.run(script).stderr
     assert_current(lake, sap, target)
 
@@ -160,3 +161,48 @@ def test_a_full_read_that_fails_deletes_nothing(lake, sap):
     sap.inject(404, times=None, match="$skiptoken")
     assert "HTTP 404" in lake.run(script, status=1).stderr
     assert version(lake) == before
+
+
+ID = {"Id": 'Type="Edm.String"'}
+TRACKED = model(ID, annotations='sap:change-tracking="true"')
+NO_CONTENT = (204, {}, b"")
+
+
+@pytest.mark.parametrize("spelling", ["!deltatoken", "$deltatoken"])
+def test_no_content_is_an_empty_delta(lake, spelling):
+    first = page({"Id": "a"}, delta=f"Things?{spelling}='D1'")
+    with Gateway(TRACKED, first, NO_CONTENT) as gateway:
+        for _ in range(3):
+            lake.run(connection(gateway) + job(f"{SERVICE}/Things"))
+    assert ["!deltatoken='D1'" in target for target in gateway.targets] == [False, True, True]
+    assert bag(lake.rows()) == bag([{"id": "a"}])
+
+
+@pytest.mark.parametrize(
+    "before", [[], [page({"Id": "b"}, next="Things?!deltatoken='D1'&$skiptoken=1")]]
+)
+def test_no_content_ends_no_other_read(lake, before):
+    with Gateway(model(ID), page({"Id": "a"}), *before, NO_CONTENT) as gateway:
+        script = connection(gateway) + job(f"{SERVICE}/Things")
+        lake.run(script)
+        assert "HTTP 204" in lake.run(script, status=1).stderr
+    assert bag(lake.rows()) == bag([{"id": "a"}])
+
+
+def test_a_cycle_of_next_links_ends_before_a_page_is_read_twice(lake):
+    pages = [page({"Id": "a"}, next=f"Things?$skiptoken={token}") for token in "ABCA"]
+    with Gateway(model(ID), *pages) as gateway:
+        stderr = lake.run(connection(gateway) + job(f"{SERVICE}/Things"), status=1).stderr
+    assert "names an earlier page as the next page" in stderr
+    assert len(gateway.targets) == 4
+
+
+def test_a_byte_order_mark_before_a_small_document_is_no_failure(lake):
+    flag = b'\xef\xbb\xbf{"d": {"SubscribedToThings": {"SubscribedFlag": true}}}'
+    function = b'<FunctionImport Name="SubscribedToThings" ReturnType="Z.Answer"/>'
+    answer = b'<ComplexType Name="Answer"><Property Name="SubscribedFlag" Type="Edm.Boolean"/>'
+    metadata = TRACKED.replace(b"<EntitySet ", function + b"<EntitySet ")
+    metadata = metadata.replace(b"</Schema>", answer + b"</ComplexType></Schema>")
+    with Gateway(metadata, flag) as gateway:
+        stderr = lake.run(connection(gateway) + job(f"{SERVICE}/Things"), status=1).stderr
+    assert "already has a subscription" in stderr

@@ -1,6 +1,6 @@
 #include "sources/sap/connection.h"
 
-#include <string.h>
+#include <ctype.h>
 
 #include "net/url.h"
 #include "sources/sap/sap.h"
@@ -28,11 +28,29 @@ static const sw_option declared[] = {
     {0},
 };
 
+/* A stray control character cannot be seen, and sending it would count towards locking the user. */
+static sw_status read_text(sw_options options, const char *name, sw_arena *arena, const char **out,
+                           sw_error *err)
+{
+    SW_TRY(sw_options_text(options, name, arena, out, err));
+    for (const char *at = *out; at && *at; at++) {
+        if (*at == '\r') {
+            sw_error_set(err, SW_INVALID, "%s holds a carriage return", name);
+            return sw_error_hint(err, "if it comes from a file with Windows line ends, such as "
+                                      ".env, save that with Unix ones");
+        }
+        if (iscntrl((unsigned char)*at))
+            return sw_fail(err, SW_INVALID,
+                           "%s holds a control character, such as a tab or a line break", name);
+    }
+    return SW_OK;
+}
+
 static sw_status resolve_origin(sw_options options, sw_arena *arena, const char **out,
                                 sw_error *err)
 {
     const char *url = NULL;
-    SW_TRY(sw_options_text(options, "URL", arena, &url, err));
+    SW_TRY(read_text(options, "URL", arena, &url, err));
     return sw_url_origin(arena, url, out, err);
 }
 
@@ -40,8 +58,8 @@ sw_status sw_sap_gateway_address(sw_options options, sw_arena *arena, sw_gateway
                                  sw_error *err)
 {
     SW_TRY(resolve_origin(options, arena, &out->origin, err));
-    SW_TRY(sw_options_text(options, "CLIENT", arena, &out->client, err));
-    return sw_options_text(options, "USER", arena, &out->user, err);
+    SW_TRY(read_text(options, "CLIENT", arena, &out->client, err));
+    return read_text(options, "USER", arena, &out->user, err);
 }
 
 sw_status sw_sap_gateway(sw_options options, sw_arena *arena, sw_gateway *out, sw_error *err)
@@ -51,9 +69,9 @@ sw_status sw_sap_gateway(sw_options options, sw_arena *arena, sw_gateway *out, s
                         .max_retries = (int)sw_options_integer(options, "MAX_RETRIES"),
                         .retry_delay_ms = sw_options_duration_ms(options, "RETRY_DELAY")};
     SW_TRY(sw_sap_gateway_address(options, arena, out, err));
-    SW_TRY(sw_options_text(options, "LANGUAGE", arena, &out->language, err));
-    SW_TRY(sw_options_text(options, "PASSWORD", arena, &out->password, err));
-    SW_TRY(sw_options_text(options, "CA_FILE", arena, &out->ca_file, err));
+    SW_TRY(read_text(options, "LANGUAGE", arena, &out->language, err));
+    SW_TRY(read_text(options, "PASSWORD", arena, &out->password, err));
+    SW_TRY(read_text(options, "CA_FILE", arena, &out->ca_file, err));
     /* Sending it would only count towards locking the user. */
     if (out->password && !*out->password)
         return sw_fail(err, SW_INVALID, "PASSWORD is empty");
@@ -69,7 +87,10 @@ static void check(sw_options options, sw_diagnostics *found)
         resolve_origin(options, found->arena, &origin, &err) != SW_OK) {
         sw_diagnose(found, SW_ERROR, sw_options_span(options, "URL"), "%s", err.message);
         sw_diagnostics_hint(
-            found, "a service's path belongs in ENTITY_NAME, and the logon in USER and PASSWORD");
+            found, "%s",
+            *err.hint
+                ? err.hint
+                : "a service's path belongs in ENTITY_NAME, and the logon in USER and PASSWORD");
     }
     const bool has_user = sw_options_has(options, "USER");
     if (has_user != sw_options_has(options, "PASSWORD"))

@@ -1,7 +1,7 @@
 #include "odata/fault.h"
 
 #include "check.h"
-#include "odata/scan.h"
+#include "engine/batch.h"
 
 static const char json_fault[] =
     "{\"error\" : {\"code\":\"Z/1\",\"message\":{\"lang\":\"de\",\"value\":\" Zu\\n gro\\u00df \"},"

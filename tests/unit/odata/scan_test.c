@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "check.h"
+#include "engine/batch.h"
 
 static void assert_same_end(sw_string_end a, sw_string_end b)
 {
