@@ -22,7 +22,9 @@ sw_status sw_sap_fetch_model(const sw_sap *sap, sw_arena *arena, sw_model *model
         return status;
     if (status != SW_OK || sw_model_parse(arena, xml, model, err) != SW_OK)
         return sw_error_wrap(err, "reading %s", target);
-    return sw_model_find_set(model, sap->request.set, set, err);
+    if (sw_model_find_set(model, sap->request.set, set, err) != SW_OK)
+        return sw_error_wrap(err, "ENTITY_NAME");
+    return SW_OK;
 }
 
 static bool may_track(const sw_source_config *config)
