@@ -43,6 +43,7 @@ class Case:
 CASES = [
     Case("sapwood", "Sapwood: HTTP to a keyed Iceberg table"),
     Case("duckdb", "DuckDB `read_json`: local files to Parquet", "duckdb"),
+    Case("duckdb-tuned", "The same, tuned for these pages", "duckdb"),
     Case("python", "Python, PyArrow, PyIceberg: HTTP to an Iceberg table", "python", max_runs=3),
     Case("single", "Sapwood: one response", shape="single", max_runs=1),
     Case("single-x2", "Sapwood: one response, pages twice", rounds=2, shape="single", max_runs=1),
@@ -60,7 +61,7 @@ def serve(data: Path, case: Case) -> Iterator[str]:
 
 def command_for(case: Case, data: Path, origin: str) -> list[str | Path]:
     if case.program == "duckdb":
-        return [RUN_SQL, with_duckdb.script(data, case.out)]
+        return [RUN_SQL, with_duckdb.script(data, case.out, tuned=case.name == "duckdb-tuned")]
     if case.program == "python":
         return [sys.executable, "-m", "bench.with_python", data, case.out, origin]
     pipeline = case.out.with_suffix(".sql")
@@ -130,7 +131,8 @@ def print_report(
     print(report.table([(case.title, rows * case.rounds, runs) for case, runs in samples.items()]))
     print()
     wall = {case.name: report.median_wall(runs) for case, runs in samples.items()}
-    for name, title in (("duckdb", "DuckDB"), ("python", "Python")):
+    peers = {"duckdb": "DuckDB", "duckdb-tuned": "tuned DuckDB", "python": "Python"}
+    for name, title in peers.items():
         if {"sapwood", name} <= wall.keys():
             print(f"- Sapwood runs at {wall[name] / wall['sapwood']:.2f} times {title}'s speed.")
     print("- Every output has the expected number of rows and of distinct keys.")

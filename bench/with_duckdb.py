@@ -4,6 +4,11 @@ from pathlib import Path
 
 from bench.pages import Column, page_files, read_columns
 
+TUNED_WRITER = (
+    ", COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 61440, DICTIONARY_SIZE_LIMIT 512"
+    ", WRITE_BLOOM_FILTER false"
+)
+
 
 def literal(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
@@ -20,10 +25,11 @@ def value(column: Column) -> str:
     return f'{field}::{column.sql_type} AS "{column.name.lower()}"'
 
 
-def script(data: Path, out: Path) -> str:
-    # These are the fastest settings found. A page is one line, and saying so spares DuckDB a scan
-    # for the object's end. Row group size, zstd level, dictionaries, Parquet V2 and a file for each
-    # thread gained nothing that could be measured.
+def script(data: Path, out: Path, tuned: bool) -> str:
+    # Explicit columns without detection are the fastest way to read any JSON page. Tuned, DuckDB
+    # also relies on a page being one line, and writes Parquet with Sapwood's settings.
+    layout = "newline_delimited" if tuned else "unstructured"
+    writer = TUNED_WRITER if tuned else ""
     columns = read_columns(data)
     files = page_files(data)
     record = ", ".join(f'"{column.name}" {sent_as(column)}' for column in columns)
@@ -34,6 +40,6 @@ def script(data: Path, out: Path) -> str:
                 SELECT unnest(d.results) AS r FROM read_json(
                     [{", ".join(map(literal, files))}],
                     columns = {{d: 'STRUCT(results STRUCT({record})[])'}},
-                    auto_detect = false, records = true, format = 'newline_delimited',
+                    auto_detect = false, records = true, format = '{layout}',
                     maximum_object_size = {max(file.stat().st_size for file in files) + 64}))
-        ) TO {literal(out / "items.parquet")} (FORMAT parquet, COMPRESSION zstd);"""
+        ) TO {literal(out / "items.parquet")} (FORMAT parquet, COMPRESSION zstd{writer});"""
