@@ -28,7 +28,7 @@ def value(column: Column) -> str:
 def script(data: Path, out: Path, tuned: bool) -> str:
     # Explicit columns without detection are the fastest way to read any JSON page. Tuned, DuckDB
     # also relies on a page being one line, and writes Parquet with Sapwood's settings.
-    layout = "newline_delimited" if tuned else "unstructured"
+    layout = "format = 'newline_delimited'," if tuned else ""
     writer = TUNED_WRITER if tuned else ""
     columns = read_columns(data)
     files = page_files(data)
@@ -40,6 +40,6 @@ def script(data: Path, out: Path, tuned: bool) -> str:
                 SELECT unnest(d.results) AS r FROM read_json(
                     [{", ".join(map(literal, files))}],
                     columns = {{d: 'STRUCT(results STRUCT({record})[])'}},
-                    auto_detect = false, records = true, format = '{layout}',
+                    auto_detect = false, records = true, {layout}
                     maximum_object_size = {max(file.stat().st_size for file in files) + 64}))
         ) TO {literal(out / "items.parquet")} (FORMAT parquet, COMPRESSION zstd{writer});"""
