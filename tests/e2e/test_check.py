@@ -100,7 +100,8 @@ def test_errors_of_every_kind_are_reported_together_and_in_order(lake, sap):
         + job(sap.sales_items.path + "X", "sap.x", "other")
     )
     found = findings(lake.check(script, status=2))
-    assert [text for text, _, _ in found] == ["(MATNR, MTRAT)", "TABEL", "txtsch", "0", "SAP"]
+    entity = f"'{sap.sales_items.path}X'"
+    assert [text for text, _, _ in found] == ["(MATNR, MTRAT)", "TABEL", "txtsch", "0", entity]
     assert "MTART" in found[0][2]
     assert "txtsh" in found[2][2]
 
