@@ -29,6 +29,11 @@ bool sw_text_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+bool sw_text_ends_with(const char *text, const char *ending)
+{
+    return strlen(text) >= strlen(ending) && !strcmp(text + strlen(text) - strlen(ending), ending);
+}
+
 size_t sw_text_characters(const char *text, size_t size)
 {
     size_t count = 0;

@@ -14,6 +14,7 @@ bool sw_text_equal_fold(const char *a, const char *b);
 bool sw_text_starts_with(const char *text, const char *prefix);
 /* The characters in `size` bytes of UTF-8. */
 size_t sw_text_characters(const char *text, size_t size);
+bool sw_text_ends_with(const char *text, const char *ending);
 char *sw_text_lower(sw_arena *arena, const char *text);
 /* Such as 1,234,567. */
 char *sw_text_count(sw_arena *arena, int64_t count);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
+#include "base/text.h"
 #include "iceberg/catalog_driver.h"
 #include "iceberg/number.h"
 
@@ -115,11 +117,28 @@ static sw_status check_writable(const sw_catalog *catalog, sw_table_id id, sw_er
                    id.database, id.name);
 }
 
+/* Removes the metadata files that a commit has pushed off the front of the log. */
+static void remove_old_versions(sw_store *store, const sw_metadata *table, const json_t *old_log)
+{
+    if (!sw_text_equal(sw_metadata_property(table, SW_DELETE_OLD_METADATA_PROPERTY), "true"))
+        return;
+    const size_t kept = json_array_size(json_object_get(table->json, "metadata-log"));
+    for (size_t i = 0; kept && i + kept <= json_array_size(old_log); i++) {
+        const char *uri = sw_json_text(json_array_get(old_log, i), "metadata-file");
+        sw_error ignored; /* The commit stands, and a file that stays does no harm. */
+        if (uri && sw_text_ends_with(uri, ".metadata.json"))
+            (void)!sw_store_remove(store, uri, &ignored);
+    }
+}
+
 sw_status sw_catalog_commit(sw_catalog *catalog, sw_table_id id, sw_metadata *table, sw_error *err)
 {
     SW_TRY(check_writable(catalog, id, err));
+    const json_t *old_log =
+        sw_arena_json(table->arena, json_copy(json_object_get(table->json, "metadata-log")));
     if (catalog->ops->commit(catalog->self, id, table, err) != SW_OK)
         return sw_error_wrap(err, "committing table %s.%s", id.database, id.name);
+    remove_old_versions(sw_catalog_store(catalog), table, old_log);
     return SW_OK;
 }
 

@@ -6,6 +6,9 @@
 
 #include "engine/types.h"
 
+#define SW_OLD_METADATA_COUNT_PROPERTY "write.metadata.previous-versions-max"
+#define SW_DELETE_OLD_METADATA_PROPERTY "write.metadata.delete-after-commit.enabled"
+
 typedef enum sw_transform_kind {
     SW_TRANSFORM_IDENTITY,
     SW_TRANSFORM_YEAR,

@@ -63,7 +63,7 @@ static void log_previous_version(sw_metadata *table)
     json_array_append_new(
         log, json_pack("{ss sI}", "metadata-file", table->uri, "timestamp-ms", updated));
 
-    const char *setting = sw_metadata_property(table, "write.metadata.previous-versions-max");
+    const char *setting = sw_metadata_property(table, SW_OLD_METADATA_COUNT_PROPERTY);
     const int chosen = setting ? sw_schema_take_number(&setting) : -1;
     const size_t length = chosen < 0 ? DEFAULT_LOG_LENGTH : (size_t)SW_MAX(chosen, 1);
     while (json_array_size(log) > length)

@@ -97,11 +97,6 @@ static bool tells_subscription(const sw_csdl *csdl, const xmlNode *function)
            !sw_xml_child(function, "Parameter");
 }
 
-static bool ends_with(const char *text, const char *ending)
-{
-    return strlen(text) >= strlen(ending) && !strcmp(text + strlen(text) - strlen(ending), ending);
-}
-
 static bool is_tracked(const sw_entity_set *set)
 {
     return set->change_tracking || set->delta_links_set;
@@ -118,7 +113,8 @@ static void offer_function(search *s, const xmlNode *function)
     SW_EACH (c, &s->sets) {
         if (type && c->type != type)
             continue;
-        if (ends_with(name, c->set->name) && (!named || strlen(c->set->name) > strlen(named->name)))
+        if (sw_text_ends_with(name, c->set->name) &&
+            (!named || strlen(c->set->name) > strlen(named->name)))
             named = c->set;
         if (type && is_tracked(c->set)) {
             typed = c->set;

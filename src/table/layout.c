@@ -212,6 +212,9 @@ static sw_status create(const char *location, const sw_declaration *declared, co
         }
     SW_TRY(sw_metadata_new(arena, &layout, out, err));
     sw_metadata_set_property(*out, SW_COMPRESSION_PROPERTY, "zstd");
+    /* Each metadata file repeats every snapshot, so together they would grow quadratically. */
+    sw_metadata_set_property(*out, SW_OLD_METADATA_COUNT_PROPERTY, "20");
+    sw_metadata_set_property(*out, SW_DELETE_OLD_METADATA_PROPERTY, "true");
     if (shape && shape->derived)
         sw_metadata_set_property(*out, DERIVED_PROPERTY, "true");
     return SW_OK;

@@ -279,3 +279,17 @@ def test_a_renamed_table_keeps_its_files_in_the_folder_that_it_shares(lake, sap)
     drop = "DROP JOB load; DROP TABLE sap.t DELETE_DATA = TRUE"
     assert "another table's" in lake.call("sql", drop, status=2).stderr
     assert bag(lake.rows("sap.old")) == bag(sap.groups.rows())
+
+
+def test_old_metadata_files_go_and_their_snapshots_stay(lake, sap):
+    script = pipeline(sap)
+    first = bag(sap.materials.rows())
+    for trial in range(24):
+        lake.run(script)
+        sap.materials.churn(1, seed=trial)
+    table = lake.table()
+    logged = [entry.metadata_file for entry in table.metadata.metadata_log]
+    assert len(logged) == 20
+    stored = (lake.home / "warehouse").rglob("*.metadata.json")
+    assert {f"file://{path}" for path in stored} == {*logged, table.metadata_location}
+    assert bag(lake.rows(snapshot_id=table.snapshots()[1].snapshot_id)) == first
