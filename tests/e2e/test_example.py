@@ -1,13 +1,14 @@
 """The example pipeline and the demo."""
 
 import importlib.util
+import re
 from collections import Counter
 
 import pytest
 
 from sapwood.sandbox import Sandbox
 
-from .harness import ROOT, bag, project
+from .harness import ROOT, Lake, bag, project
 
 FIELDS = ("MATNR", "MTART", "MATKL", "BISMT", "ERSDA")
 
@@ -63,3 +64,28 @@ def test_the_demo_prints_the_corrected_counts(lake, capfd):
     assert before != counts(after)
     assert [line for line in lines if line.startswith("L00")] == before + counts(after)
     assert bag(lake.rows("sap.materialmaster")) == bag(after)
+
+
+def code_blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_readmes_pipeline_runs_and_the_manuals_reader_reads_it(
+    tmp_path, sap, monkeypatch, capsys
+):
+    lake = Lake(tmp_path, home="sapwood-data")
+    lake.environment["SAP_PASSWORD"] = sap.password
+    (pipeline,) = code_blocks("README.md", "sql")
+    lake.run(pipeline, "--set", f"url={sap.url}")
+    counts = {row["matkl"]: row["materials"] for row in lake.rows("sap.materials_per_group")}
+    assert counts == Counter(row["MATKL"] for row in sap.materials.rows())
+
+    monkeypatch.chdir(tmp_path)
+    (reader,) = code_blocks("docs/tables.md", "python")
+    exec(reader, {})
+    assert sap.materials.rows()[0]["MATNR"] in capsys.readouterr().out
+
+
+def test_the_manuals_statements_are_valid(lake):
+    script = "".join(code_blocks("docs/pipelines.md", "sql"))
+    assert "is valid" in lake.check(script, "--offline").stdout
