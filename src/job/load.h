@@ -7,8 +7,7 @@
 
 /* What is durable of an unfinished load. It is noted in the home, to go on from after a crash. */
 typedef struct sw_staging {
-    const char *load; /* Its id. */
-
+    const char *load;       /* Its id. */
     const json_t *recalled; /* The note that it was read from, or NULL. */
     json_t *pieces;
     json_t *cursors; /* One per split that has begun. */

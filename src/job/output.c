@@ -69,7 +69,6 @@ static sw_status publish(sw_output *output, sw_error *err)
     if (!sw_feed_has_unpublished(output->feed))
         return SW_OK;
     if (!output->writing) {
-
         sw_feed_begin_scan(output->feed);
         output->writer_ended = false;
         if (pthread_create(&output->writer, NULL, write_segment, output) != 0)

@@ -61,7 +61,6 @@ sw_status sw_staging_recall(sw_load *load, sw_error *err)
     if (sw_text_equal(sw_json_text(note, "home"), sw_home_id(job->home)))
         load->staging =
             (sw_staging){.load = sw_json_text(note, "load"),
-
                          .recalled = note,
                          .pieces = json_object_get(note, "pieces"),
                          .cursors = json_object_get(note, "cursors"),
@@ -90,7 +89,6 @@ sw_status sw_staging_open(sw_load *load, bool may_resume, sw_error *err)
                                  .pieces = sw_arena_json(load->arena, json_array()),
                                  .cursors = sw_arena_json(load->arena, json_array())};
     SW_TRY(begin(load, err));
-    /* The note comes before any request or file, so that a crash leaves none that nobody knows of.
-     */
+    /* Before any request or file, so that a crash leaves none that nobody knows of. */
     return sw_staging_note(load, err);
 }

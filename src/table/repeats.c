@@ -46,8 +46,7 @@ static sw_status add_hashes(void *context, duckdb_data_chunk batch, SW_UNUSED sw
 sw_status sw_keys_may_repeat(sw_engine *engine, const char *select, int64_t rows,
                              const sw_strings *key, bool *out, sw_error *err)
 {
-    /* Each slice reads all keys, so a very large load takes larger ones, within the memory limit.
-     */
+    /* Each slice reads all keys, so a very large load takes larger ones, as memory allows. */
     const int64_t affordable_rows =
         sw_engine_limits(engine).memory_bytes / 2 / (2 * (int64_t)sizeof(uint64_t));
     const int64_t slice_rows =
