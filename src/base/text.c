@@ -74,12 +74,17 @@ bool sw_strings_contain(const sw_strings *list, const char *text)
     return false;
 }
 
+bool sw_strings_include(const sw_strings *list, const sw_strings *part)
+{
+    SW_EACH (item, part)
+        if (!sw_strings_contain(list, *item))
+            return false;
+    return true;
+}
+
 bool sw_strings_same_set(const sw_strings *a, const sw_strings *b)
 {
-    SW_EACH (item, a)
-        if (!sw_strings_contain(b, *item))
-            return false;
-    return a->count == b->count;
+    return a->count == b->count && sw_strings_include(b, a);
 }
 
 char *sw_strings_join(sw_arena *arena, const sw_strings *list, const char *separator)

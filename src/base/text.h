@@ -22,6 +22,7 @@ char *sw_text_count(sw_arena *arena, int64_t count);
 uint64_t sw_text_hash(const char *text);
 
 bool sw_strings_contain(const sw_strings *list, const char *text);
+bool sw_strings_include(const sw_strings *list, const sw_strings *part);
 /* For lists without repeats. */
 bool sw_strings_same_set(const sw_strings *a, const sw_strings *b);
 char *sw_strings_join(sw_arena *arena, const sw_strings *list, const char *separator);

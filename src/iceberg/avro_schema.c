@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/text.h"
 
 static const char *const kind_names[] = {
@@ -36,8 +37,8 @@ static const char *full_name(parser *p, const char *space, const char *name)
 /* Also moves `at` into the type's namespace. */
 static sw_status declare(parser *p, const json_t *json, const sw_avro_type *type, scope *at)
 {
-    const char *name = json_string_value(json_object_get(json, "name"));
-    const char *space = json_string_value(json_object_get(json, "namespace"));
+    const char *name = sw_json_text(json, "name");
+    const char *space = sw_json_text(json, "namespace");
     if (!name)
         return sw_fail(p->err, SW_FAILED, "a %s in the Avro schema has no name",
                        kind_names[type->kind]);
@@ -86,7 +87,7 @@ static sw_status parse_details(parser *p, const json_t *json, scope at, sw_avro_
                               json_object_get(item, "field-id"), at));
         return SW_OK;
     case SW_AVRO_FIXED:
-        type->size = json_integer_value(json_object_get(json, "size"));
+        type->size = sw_json_integer(json, "size");
         return declare(p, json, type, &at);
     case SW_AVRO_ENUM:
         return declare(p, json, type, &at);

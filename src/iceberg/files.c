@@ -84,11 +84,11 @@ sw_status sw_data_file_from_json(sw_arena *arena, const json_t *json, sw_data_fi
     const json_t *columns = json_object_get(json, "stats");
     *out = (sw_data_file){
         .content = content ? SW_CONTENT_POSITION_DELETES : SW_CONTENT_DATA,
-        .uri = sw_arena_text(arena, sw_member_text(json, "uri")),
+        .uri = sw_arena_text(arena, sw_json_text(json, "uri")),
         .rows = sw_member_number(json, "rows", -1),
         .bytes = sw_member_number(json, "bytes", -1),
         .spec_id = sw_member_id(json, "spec"),
-        .referenced_file = sw_arena_text(arena, sw_member_text(json, "referenced")),
+        .referenced_file = sw_arena_text(arena, sw_json_text(json, "referenced")),
         .sequence_number = sw_member_number(json, "sequence", 0),
     };
     if (content != (int)out->content || !out->uri || out->rows < 0 || out->bytes < 0 ||

@@ -1,15 +1,11 @@
-/* Members of JSON objects. Each call accepts a NULL object. */
+/* Numbers and ids in Iceberg's JSON, where 0 is a value. Each call accepts a NULL object. */
 #pragma once
 
 #include <jansson.h>
 #include <limits.h>
 #include <stdint.h>
 
-/* NULL unless it is a string. */
-static inline const char *sw_member_text(const json_t *object, const char *name)
-{
-    return json_string_value(json_object_get(object, name));
-}
+#include "base/json.h"
 
 static inline int64_t sw_member_number(const json_t *object, const char *name, int64_t otherwise)
 {

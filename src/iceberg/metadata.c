@@ -86,7 +86,7 @@ static sw_snapshot snapshot_of(const json_t *json)
         /* Snapshots from before an upgrade to version 2 have none. */
         .sequence_number = sw_member_number(json, "sequence-number", 0),
         .timestamp_ms = sw_member_number(json, "timestamp-ms", 0),
-        .manifest_list = sw_member_text(json, "manifest-list"),
+        .manifest_list = sw_json_text(json, "manifest-list"),
         .summary = json_object_get(json, "summary"),
     };
 }
@@ -147,8 +147,8 @@ sw_status sw_metadata_parse(sw_arena *arena, json_t *json, sw_metadata **out, sw
     sw_metadata *table = SW_NEW(arena, sw_metadata);
     *table = (sw_metadata){.arena = arena,
                            .json = json,
-                           .uuid = sw_member_text(json, "table-uuid"),
-                           .location = sw_member_text(json, "location")};
+                           .uuid = sw_json_text(json, "table-uuid"),
+                           .location = sw_json_text(json, "location")};
     if (!table->uuid || !table->location || sw_member_id(json, "last-column-id") < 0)
         return lacks(err, "its uuid, location or last column id");
     SW_TRY(check_sections(json, err));
@@ -169,7 +169,7 @@ json_t *sw_metadata_section(sw_metadata *table, const char *name, json_t *empty)
 
 const char *sw_metadata_property(const sw_metadata *table, const char *name)
 {
-    return sw_member_text(json_object_get(table->json, "properties"), name);
+    return sw_json_text(json_object_get(table->json, "properties"), name);
 }
 
 void sw_metadata_set_property(sw_metadata *table, const char *name, const char *value)
@@ -203,7 +203,7 @@ const sw_partition_spec *sw_metadata_spec(const sw_metadata *table, int id)
 
 const char *sw_snapshot_summary(const sw_snapshot *snapshot, const char *name)
 {
-    return snapshot ? sw_member_text(snapshot->summary, name) : NULL;
+    return snapshot ? sw_json_text(snapshot->summary, name) : NULL;
 }
 
 int64_t sw_metadata_now(const sw_metadata *table)

@@ -72,9 +72,9 @@ static sw_status parse_members(sw_arena *arena, const json_t *json, sw_fields *o
     json_array_foreach (json_object_get(json, "fields"), i, member) {
         const sw_field field = {
             .id = sw_member_id(member, "id"),
-            .name = sw_member_text(member, "name"),
+            .name = sw_json_text(member, "name"),
             .required = json_is_true(json_object_get(member, "required")),
-            .doc = sw_member_text(member, "doc"),
+            .doc = sw_json_text(member, "doc"),
         };
         SW_TRY(add_field(arena, field, json_object_get(member, "type"), out, err));
     }
@@ -97,8 +97,7 @@ static sw_status parse_part(sw_arena *arena, const json_t *json, const char *par
 static sw_status parse_type(sw_arena *arena, const json_t *json, sw_field *field, sw_error *err)
 {
     sw_type *type = &field->type;
-    const char *name =
-        json_is_object(json) ? sw_member_text(json, "type") : json_string_value(json);
+    const char *name = json_is_object(json) ? sw_json_text(json, "type") : json_string_value(json);
     if (!name)
         return sw_fail(err, SW_FAILED, "column %s has no type", field->name);
     if (!strcmp(name, "struct")) {

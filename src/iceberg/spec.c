@@ -163,8 +163,8 @@ sw_status sw_spec_parse(const sw_metadata *table, const json_t *json, sw_partiti
     json_array_foreach (json_object_get(json, "fields"), i, member) {
         sw_partition_field field = {.field_id = sw_member_id(member, "field-id"),
                                     .source_id = sw_member_id(member, "source-id"),
-                                    .name = sw_member_text(member, "name"),
-                                    .transform = sw_member_text(member, "transform")};
+                                    .name = sw_json_text(member, "name"),
+                                    .transform = sw_json_text(member, "transform")};
         if (field.field_id < 0 || !field.name || !field.transform)
             return sw_fail(err, SW_FAILED, "a partition field lacks its id, name or transform");
         const sw_field *source = NULL;

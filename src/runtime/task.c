@@ -87,7 +87,7 @@ static sw_status is_loaded(const sw_wiring *wiring, const sw_name *table, bool *
         const char *position = NULL;
         if (!stored || writer->kind != SW_OBJECT_JOB || !sw_same_name(&writer->target, table))
             continue;
-        SW_TRY(sw_committed_position(wiring, writer, &position, err));
+        SW_TRY(sw_position_in(stored, writer, wiring->arena, &position, err));
         *out = position != NULL;
         if (*out)
             break;
@@ -117,8 +117,7 @@ static sw_status run_definition(const sw_wiring *wiring, const sw_definition *de
 
 sw_status sw_task_lock(sw_home *home, const char *title, sw_arena *arena, sw_error *err)
 {
-    /* Whoever waits holds the gate, so that runs which follow without a pause cannot shut it out.
-     */
+    /* Whoever waits holds the gate, so that back-to-back runs cannot shut it out. */
     SW_AUTO(sw_arena) gate = {0};
     const char *waiting = sw_arena_printf(&gate, "%s: waiting for another run to end", title);
     SW_TRY(sw_home_lock(home, sw_arena_printf(&gate, "gate %s", title), waiting, &gate, err));

@@ -82,19 +82,24 @@ sw_status sw_wire(const sw_wiring *wiring, const sw_definition *definition, sw_j
     return kind->open(config, wiring->arena, &out->source, err);
 }
 
+sw_status sw_position_in(const sw_metadata *table, const sw_definition *definition, sw_arena *arena,
+                         const char **out, sw_error *err)
+{
+    const char *text =
+        table ? sw_table_position(table, sw_short_name(arena, &definition->name)) : NULL;
+    sw_position position;
+    SW_TRY(sw_position_parse(arena, text, &position, err));
+    *out = position.source;
+    return SW_OK;
+}
+
 sw_status sw_committed_position(const sw_wiring *wiring, const sw_definition *definition,
                                 const char **out, sw_error *err)
 {
-    sw_arena *arena = wiring->arena;
     sw_metadata *table = NULL;
     SW_TRY(sw_table_find(wiring->runtime->catalog, sw_table_id_of(sw_definition_output(definition)),
-                         arena, &table, err));
-    sw_position position;
-    SW_TRY(sw_position_parse(
-        arena, table ? sw_table_position(table, sw_short_name(arena, &definition->name)) : NULL,
-        &position, err));
-    *out = position.source;
-    return SW_OK;
+                         wiring->arena, &table, err));
+    return sw_position_in(table, definition, wiring->arena, out, err);
 }
 
 sw_names sw_definition_inputs(const sw_wiring *wiring, const sw_definition *definition)

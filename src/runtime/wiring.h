@@ -28,5 +28,9 @@ SW_NODISCARD sw_status sw_committed_position(const sw_wiring *wiring,
                                              const sw_definition *definition, const char **out,
                                              sw_error *err);
 
+/* The same from its table, already loaded, or NULL. */
+SW_NODISCARD sw_status sw_position_in(const sw_metadata *table, const sw_definition *definition,
+                                      sw_arena *arena, const char **out, sw_error *err);
+
 /* The tables that a view reads; none for other definitions, or where its query does not parse. */
 sw_names sw_definition_inputs(const sw_wiring *wiring, const sw_definition *definition);

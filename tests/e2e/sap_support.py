@@ -22,11 +22,6 @@ def with_job_options(script, options):
     return script.replace("CREATE JOB load ", f"CREATE JOB load {options} ")
 
 
-def switch(sap, **switches):
-    for name, value in switches.items():
-        setattr(sap.switches, name, value)
-
-
 def spelt(switches):
     """A test's id."""
     return ",".join(f"{name}={value}" for name, value in switches.items()) or "plain"

@@ -18,7 +18,6 @@ from .sap_support import (
     pipeline,
     reads,
     rows_of,
-    switch,
     version,
     with_job_options,
 )
@@ -49,7 +48,7 @@ def certificates(tmp_path_factory):
 
 
 def test_every_request_names_the_client_and_language_and_accepts_gzip(lake, sap):
-    switch(sap, links_without_client=True, default_client="000")
+    sap.switches.set(links_without_client=True, default_client="000")
     script = connection(sap, LANGUAGE="'DE'") + job(sap.materials, PAGE_SIZE=25)
     lake.run(script)
     sap.materials.churn(40)
@@ -92,7 +91,7 @@ def test_jobs_that_lose_their_session_together_all_go_on(lake, sap):
 
 def test_links_that_name_another_host_are_followed_on_ours(lake, sap):
     with Sandbox(materials=1) as foreign:
-        switch(sap, links="foreign", foreign_origin=foreign.url)
+        sap.switches.set(links="foreign", foreign_origin=foreign.url)
         script = pipeline(sap, PAGE_SIZE=25)
         lake.run(script)
         sap.materials.churn(40)

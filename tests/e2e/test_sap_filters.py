@@ -15,7 +15,6 @@ from .sap_support import (
     matnr,
     pipeline,
     reads,
-    switch,
 )
 
 ODD = "O'N &%+#é?"
@@ -113,7 +112,7 @@ def test_with_deltas_only_keys_are_pushed_and_rows_may_leave_and_return(lake, sa
         rows = sap.materials.rows()
         return [row for row in rows if row["MATNR"] <= matnr(40) and row["MTART"] == "FERT"]
 
-    switch(sap, before_images=True, delete_image="keys")
+    sap.switches.set(before_images=True, delete_image="keys")
     predicate = f"(MATNR <= '{matnr(40)}' AND MTART = 'FERT')"
     script = pipeline(sap, target, FILTER_PREDICATE=predicate)
     lake.run(script)

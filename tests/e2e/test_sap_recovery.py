@@ -16,7 +16,6 @@ from .sap_support import (
     pipeline,
     rows_of,
     spelt,
-    switch,
     version,
 )
 
@@ -46,7 +45,7 @@ def repeat(sap, request):
     ids=spelt,
 )
 def test_the_token_is_recovered(lake, sap, switches, page_size):
-    switch(sap, **switches)
+    sap.switches.set(**switches)
     script = pipeline(sap, LOG, PAGE_SIZE=page_size)
     stderr = ""
     for changes in (0, 15, 0, 16):
@@ -59,7 +58,7 @@ def test_the_token_is_recovered(lake, sap, switches, page_size):
 @paged_and_not
 @pytest.mark.parametrize("lists", [{}, LISTS], ids=["plain", "lists"])
 def test_attempts_that_failed_do_not_confuse_it(lake, sap, lists, page_size):
-    switch(sap, omit_delta_link="always", **lists)
+    sap.switches.set(omit_delta_link="always", **lists)
     script = pipeline(sap, LOG, PAGE_SIZE=page_size)
     for seed in (1, 2):
         match = rows_of(sap.materials)
@@ -78,7 +77,7 @@ def test_the_token_of_a_foreign_initial_load_is_not_adopted(lake, sap, lists, pa
         foreign.append(sap.materials.subscribe(sap.user))
 
     foreign = []
-    switch(sap, omit_delta_link="initial", **lists)
+    sap.switches.set(omit_delta_link="initial", **lists)
     last_page = 59 // page_size
     sap.inject(Hook(sneak_in, "after"), after=last_page, match=rows_of(sap.materials))
     lake.start("run", lake.file(pipeline(sap, PAGE_SIZE=page_size)), "--once").wait()
@@ -86,7 +85,7 @@ def test_the_token_of_a_foreign_initial_load_is_not_adopted(lake, sap, lists, pa
 
 
 def test_a_token_that_another_reader_made_after_a_replay_is_not_adopted(lake, sap):
-    switch(sap, omit_delta_link="delta", replay_adds_changes=True)
+    sap.switches.set(omit_delta_link="delta", replay_adds_changes=True)
     lake.run(pipeline(sap))
     before = version(lake)
     sap.materials.churn(10, seed=1)

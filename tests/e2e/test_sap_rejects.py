@@ -16,7 +16,6 @@ from .sap_support import (
     matnr,
     pipeline,
     rows_of,
-    switch,
     version,
     with_job_options,
 )
@@ -114,7 +113,7 @@ def test_with_an_unreadable_key_a_full_read_deletes_nothing(lake, sap, raw):
 @pytest.mark.parametrize("measures_in_key", [False, True])
 @pytest.mark.parametrize("target", ["CREATE TABLE sap.t PRIMARY KEY matnr;", LOG])
 def test_a_delete_with_a_bad_value_still_deletes(lake, sap, target, measures_in_key):
-    switch(sap, measures_in_key=measures_in_key)
+    sap.switches.set(measures_in_key=measures_in_key)
     lake.run(pipeline(sap, target))
     sap.materials.corrupt(matnr(3), "BRGEW", '"heavy"')
     sap.materials.delete(matnr(3))

@@ -17,7 +17,6 @@ from .sap_support import (
     pipeline,
     reads,
     rows_of,
-    switch,
     version,
 )
 
@@ -63,7 +62,7 @@ def test_a_fault_on_the_first_a_middle_and_the_last_page(lake, sap, target, faul
 @pytest.mark.parametrize("chunked", [True, False])
 def test_a_cut_after_whole_batches_takes_them_back(lake, chunked):
     with Sandbox(materials=5200) as sap:
-        switch(sap, gzip=False, chunked=chunked)
+        sap.switches.set(gzip=False, chunked=chunked)
         sap.inject(CutBody(0.9), after=1, match=rows_of(sap.materials))
         assert "trying again" in lake.run(pipeline(sap, LOG, PAGE_SIZE=2600)).stderr
         assert_current(lake, sap, LOG)
@@ -133,7 +132,7 @@ def test_a_read_that_was_given_up_stays_unseen_and_is_resumed(lake, sap, target)
 @keyed_and_log
 @pytest.mark.parametrize("status", [pytest.param(400, marks=pytest.mark.sanitize), 500])
 def test_a_page_that_cannot_be_fetched_again_restarts_the_request(lake, sap, target, status):
-    switch(sap, refetch_pages=False, lost_token_status=status)
+    sap.switches.set(refetch_pages=False, lost_token_status=status)
     script = pipeline(sap, target, PAGE_SIZE=25)
     for skipped in (0, 1):
         update_all(sap)

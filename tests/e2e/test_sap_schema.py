@@ -15,7 +15,6 @@ from .sap_support import (
     pipeline,
     reads,
     rows_of,
-    switch,
     version,
 )
 
@@ -56,7 +55,7 @@ def test_columns_have_exact_types_and_labels_as_docs(lake, sap):
 
 @pytest.mark.sanitize
 def test_extreme_values_are_exact(lake, sap):
-    switch(sap, julian_first_day=True, floats_as_numbers=True)
+    sap.switches.set(julian_first_day=True, floats_as_numbers=True)
     sap.materials.add_field("BIG", "Int64")
     sap.materials.add_field("WIDE", "Decimal", precision=31, scale=14)
     sap.materials.add_field("RATIO", "Double")
@@ -166,7 +165,7 @@ def test_a_key_with_measures_must_be_declared(lake, sap):
 
 @pytest.mark.parametrize("target", [SALES_KEY, LOG], ids=["declared", "log"])
 def test_a_set_with_measures_in_its_key(lake, sap, target):
-    switch(sap, measures_in_key=True, before_images=True)
+    sap.switches.set(measures_in_key=True, before_images=True)
     script = pipeline(sap, target, sap.sales_items)
     lake.run(script)
     sap.sales_items.churn(30)

@@ -17,7 +17,6 @@ from .sap_support import (
     plain,
     reads,
     spelt,
-    switch,
     version,
 )
 
@@ -131,7 +130,7 @@ def test_an_unknown_token_is_not_adopted(lake, sap):
     ids=lambda value: spelt(value) if isinstance(value, dict) else value,
 )
 def test_a_lost_token_stops_the_job_with_the_cause(lake, sap, loss, switches, cause):
-    switch(sap, **switches)
+    sap.switches.set(**switches)
     lake.run(pipeline(sap))
     before = version(lake)
     sap.materials.churn(10)

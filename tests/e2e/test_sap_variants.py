@@ -13,7 +13,6 @@ from .sap_support import (
     reads,
     replayed,
     spelt,
-    switch,
     version,
 )
 
@@ -46,7 +45,7 @@ def keyed_beside_log(sap, **options):
 
 @pytest.mark.parametrize("switches", VARIANTS, ids=spelt)
 def test_an_initial_load_and_deltas(lake, sap, switches):
-    switch(sap, **switches)
+    sap.switches.set(**switches)
     script = keyed_beside_log(sap, PAGE_SIZE=25)
     lake.run(script)
     for seed in (1, 2):
@@ -59,7 +58,7 @@ def test_an_initial_load_and_deltas(lake, sap, switches):
 @keyed_and_log
 @pytest.mark.parametrize("token", ["same", "fresh"])
 def test_an_empty_delta_adds_nothing_and_loses_nothing(lake, sap, target, token):
-    switch(sap, empty_delta_token=token, confirm_delta="last_page")
+    sap.switches.set(empty_delta_token=token, confirm_delta="last_page")
     script = pipeline(sap, target)
     lake.run(script)
     before = version(lake)
@@ -119,7 +118,7 @@ def test_a_log_marks_deletes_and_names_the_token_that_each_delta_followed(lake, 
     "switches", [{"bare_array": True}, {"page_cap": 5, "unstable_order": True}], ids=spelt
 )
 def test_a_full_read_writes_only_the_differences(lake, sap, target, switches):
-    switch(sap, **switches)
+    sap.switches.set(**switches)
     script = pipeline(sap, target, sap.groups)
     lake.run(script)
     sap.groups.update(("L001", "E"), TXTSH="Screws")

@@ -107,14 +107,6 @@ static sw_strings stable_columns(const sw_entity_set *set, const sw_properties *
     return column_names(arena, measure ? key : &own);
 }
 
-static bool includes(const sw_strings *names, const sw_strings *part)
-{
-    SW_EACH (name, part)
-        if (!sw_strings_contain(names, *name))
-            return false;
-    return true;
-}
-
 static sw_status choose_stored(const sw_entity_set *set, const sw_sap_request *request,
                                const sw_properties *key, bool is_log, sw_arena *arena,
                                sw_properties *out, sw_error *err)
@@ -203,9 +195,9 @@ sw_status sw_selection_make(const sw_entity_set *set, const sw_sap_request *requ
                           .is_log = target->is_log};
     /* A key that only adds to SAP's is merged by SAP's, so that a row whose other key fields change
      * replaces its old version. Among several jobs' rows, though, SAP's key may repeat. */
-    if (!planned->shared && out->stable.count && includes(&out->shape.key, &out->stable))
+    if (!planned->shared && out->stable.count && sw_strings_include(&out->shape.key, &out->stable))
         out->shape.key = out->stable;
-    out->key_can_change = !out->is_log && !includes(&out->stable, &out->shape.key);
+    out->key_can_change = !out->is_log && !sw_strings_include(&out->stable, &out->shape.key);
     if (set->change_mode && set->entity_counter && !request->images_only &&
         has_amounts(set, &stored))
         out->shape.is_difference = sw_additive_sql(set, arena);
